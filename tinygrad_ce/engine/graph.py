@@ -1,0 +1,100 @@
+"""The graph: nodes that are plain data, and the values that point at them."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from operator import attrgetter
+from types import CodeType
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+    from .op import Op
+
+Array: TypeAlias = Any  # what a rule is given: an ndarray, a Tensor or a traced array
+Operand: TypeAlias = Any  # what a user may pass for a tensor: a Tensor, ndarray, list or number
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _users_place() -> tuple[CodeType, int]:
+    """The innermost instruction outside this package. Finding its line can wait until asked."""
+    frame = sys._getframe(2)
+    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+        frame = frame.f_back
+    return frame.f_code, frame.f_lasti
+
+
+@dataclass(slots=True, eq=False)
+class Scope:
+    """One call of a module, such as kind "Linear" at path "features.0"."""
+
+    kind: str
+    path: str
+    outer: Scope | None
+
+
+@dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
+class Node:
+    """One call of an op or, with no op, a leaf. A leaf's values are in its users' `args`."""
+
+    op: Op | None = None
+    args: tuple[Array, ...] = ()  # the op's positional arguments, as they were at the call
+    options: dict[str, Any] = field(default_factory=dict)  # its keyword-only arguments
+    inputs: tuple[Node | None, ...] = ()  # where each argument came from; None for a constant
+    wanted: tuple[int, ...] = ()  # the positions of the arguments that need a gradient
+    scope: Scope | None = None
+    requires_grad: bool = True
+    out: Array = None
+    grad: Tensor | None = None
+    name: str | None = None
+    saved: dict[Any, Any] = field(default_factory=dict)  # see `reused`
+    lease: object = None  # see lifetime.py
+    is_cut: bool = False
+    serial: int = field(default_factory=itertools.count().__next__)
+    place: tuple[CodeType, int] = field(default_factory=_users_place)
+
+    def __repr__(self) -> str:
+        return f"<{self.op.name if self.op else 'leaf'}>"
+
+    @property
+    def where(self) -> tuple[str, int]:
+        """The file and line of the user's code that made this node."""
+        code, offset = self.place
+        lines = (line for start, end, line in code.co_lines() if start <= offset < end)
+        return code.co_filename, next(lines, None) or code.co_firstlineno
+
+
+class Value:
+    """An array and the node that it came from. Either may be rebound; the array never changes."""
+
+    plain: ClassVar[type[Tensor]]  # the type of results, so that Parameter * 2 is no Parameter
+    _array: Array
+    _node: Node | None = None
+
+    @classmethod
+    def wrap(cls, array: Array, node: Node | None = None) -> Tensor:
+        """A tensor around an array that nobody will change, with no copy."""
+        value = object.__new__(cls.plain)
+        value._array, value._node = array, node
+        return value
+
+
+def history(roots: Iterable[Node]) -> list[Node]:
+    """The roots and every node that their gradient reaches, oldest first.
+
+    A node is made after its inputs, so the order of making is a topological order.
+    """
+    found = list(roots)
+    seen = set(found)
+    for node in found:  # the list grows as we go: no recursion, so no limit on depth
+        for position in node.wanted:
+            source = node.inputs[position]
+            if source not in seen and source is not None:
+                seen.add(source)
+                found.append(source)
+    return sorted(found, key=attrgetter("serial"))
