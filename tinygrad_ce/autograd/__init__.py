@@ -1,0 +1,20 @@
+"""Gradients as values, derivatives of higher order, and checks against finite differences."""
+
+from . import functional
+from .checks import gradcheck, gradgradcheck
+from .functional import grad, hessian, jacobian
+from .switches import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+
+__all__ = [
+    "enable_grad",
+    "functional",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "hessian",
+    "inference_mode",
+    "is_grad_enabled",
+    "jacobian",
+    "no_grad",
+    "set_grad_enabled",
+]

@@ -1,0 +1,145 @@
+"""Derivatives returned as values. None of these changes a `.grad`."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..creation import tensor, zeros, zeros_like
+from ..engine import Array, Node, Operand, Value, lifetime, mode, walk
+from ..engine.walk import add, seed
+from ..ops.arguments import operand
+from ..ops.shapes import clone, stack
+from ..tensor import Tensor
+
+
+def grad(
+    outputs: Tensor | Sequence[Tensor],
+    inputs: Any,
+    grad_outputs: Operand = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool = False,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """The gradient of the outputs' sum, weighted by `grad_outputs`, for each of the inputs.
+
+    With `create_graph` the gradients have graphs of their own. An input that the outputs do not
+    depend on is an error, or None with `allow_unused`, or zeros with `materialize_grads`.
+
+    >>> x = tg.tensor(2.0, requires_grad=True)
+    >>> (slope,) = tg.autograd.grad(x**3, x, create_graph=True)
+    >>> slope.item(), tg.autograd.grad(slope, x)[0].item()
+    (12.0, 12.0)
+    """
+    outputs, inputs = _several(outputs), _several(inputs)
+    targets = [_node_of(x, position) for position, x in enumerate(inputs)]
+    ends = set(targets)
+    seeds: dict[Node, Array] = {}
+    with mode.set("grad_enabled", create_graph):
+        for output, weights in zip(outputs, _weights(grad_outputs, outputs), strict=True):
+            node, start = seed(output, weights, create_graph)
+            seeds[node] = add(seeds[node], start) if node in seeds else start
+        arrived = {step.node: step.upstream for step in walk(seeds, create_graph, ends)}
+
+    gradients: list[Tensor | None] = []
+    for position, (x, node) in enumerate(zip(inputs, targets, strict=True)):
+        if node in arrived:
+            found = arrived[node]
+            gradients.append(clone(found) if isinstance(found, Value) else Value.wrap(found))
+        elif allow_unused or materialize_grads:
+            gradients.append(zeros_like(x) if materialize_grads else None)
+        else:
+            raise RuntimeError(
+                f"The outputs were not computed from input {position}, so it has no gradient. "
+                "Leave it out, or pass allow_unused=True to get None for it."
+            )
+    # The walk stopped at the inputs, so the graphs that they come from were not differentiated.
+    walked = [node for node in arrived if node not in ends]
+    lifetime.release(walked, create_graph if retain_graph is None else retain_graph)
+    return tuple(gradients)
+
+
+def jacobian(func: Callable[..., Any], inputs: Operand, create_graph: bool = False) -> Any:
+    """Every partial derivative of `func`, in a tensor of shape `output.shape + input.shape`.
+
+    A tuple of inputs, or of outputs, gives a tuple of Jacobians.
+
+    >>> tg.autograd.jacobian(lambda z: z.softmax(0), tg.tensor([0.0, 0.0]))
+    tensor([[ 0.25, -0.25],
+            [-0.25,  0.25]])
+    """
+    with mode.set("grad_enabled", True):
+        xs = [_variable(x, create_graph) for x in _as_tuple(inputs)]
+        outputs = func(*xs)
+        blocks = [_blocks(operand(y), xs, create_graph) for y in _as_tuple(outputs)]
+    rows = tuple(row if isinstance(inputs, tuple) else row[0] for row in blocks)
+    return rows if isinstance(outputs, tuple) else rows[0]
+
+
+def hessian(func: Callable[..., Any], inputs: Operand, create_graph: bool = False) -> Any:
+    """Every second derivative of a function that gives one number: its gradient's Jacobian.
+
+    >>> tg.autograd.hessian(lambda x: (x**3).sum(), tg.tensor([1.0, 2.0]))
+    tensor([[ 6.,  0.],
+            [ 0., 12.]])
+    """
+
+    def single(*xs: Tensor) -> Tensor:
+        y = operand(func(*xs))
+        if y.numel() != 1:
+            raise ValueError(f"hessian needs one number, but got shape {y.shape}. Add .sum().")
+        return y.reshape(())
+
+    def slopes(*xs: Tensor) -> Any:
+        return jacobian(single, xs if isinstance(inputs, tuple) else xs[0], create_graph=True)
+
+    return jacobian(slopes, inputs, create_graph)
+
+
+def _blocks(y: Tensor, xs: list[Tensor], create_graph: bool) -> tuple[Tensor, ...]:
+    """One backward walk for each element of `y` gives one row of each input's Jacobian."""
+    if not y.requires_grad or not y.numel():
+        return tuple(zeros(y.shape + x.shape, dtype=x.dtype) for x in xs)
+    rows = []
+    for element in np.ndindex(y.shape):
+        selector = np.zeros(y.shape)
+        selector[element] = 1
+        rows.append(grad(y, xs, selector, True, create_graph, materialize_grads=True))
+    return tuple(stack([row[i] for row in rows]).view(y.shape + x.shape) for i, x in enumerate(xs))
+
+
+def _variable(data: Operand, create_graph: bool) -> Tensor:
+    x = operand(data)
+    return clone(x) if create_graph and x.requires_grad else tensor(x, requires_grad=True)
+
+
+def _node_of(x: Any, position: int) -> Node:
+    if not isinstance(x, Tensor) or x._node is None or not x.requires_grad:
+        raise RuntimeError(
+            f"Input {position} is not a tensor that needs a gradient. "
+            "Make it with requires_grad=True, before computing the outputs."
+        )
+    return x._node
+
+
+def _weights(grad_outputs: Operand, outputs: list[Tensor]) -> Sequence[Operand]:
+    if grad_outputs is None:
+        return [None] * len(outputs)
+    # For a single output, a list of numbers is its weights, and [tensor] is a list of weights.
+    listed = isinstance(grad_outputs, list | tuple) and (
+        len(outputs) > 1 or all(w is None or hasattr(w, "shape") for w in grad_outputs)
+    )
+    weights = grad_outputs if listed else [grad_outputs]
+    if len(weights) != len(outputs):
+        raise ValueError(f"grad got {len(weights)} grad_outputs for {len(outputs)} outputs.")
+    return weights
+
+
+def _several(tensors: Any) -> list[Tensor]:
+    return [tensors] if hasattr(tensors, "shape") or np.isscalar(tensors) else list(tensors)
+
+
+def _as_tuple(values: Any) -> tuple[Any, ...]:
+    return values if isinstance(values, tuple) else (values,)

@@ -1,0 +1,117 @@
+"""The nonlinearities that stand between layers."""
+
+import math
+
+import numpy as np
+
+from ..engine import Array, op, reads_as, reused
+from .normal import normal_cdf, normal_pdf
+from .selection import keep, scale
+
+
+@op(symbol="σ")
+def sigmoid(x: Array) -> Array:
+    """σ(x) = 1/(1 + e⁻ˣ).
+
+    >>> tg.sigmoid([0.0, 2.0])
+    tensor([0.5   , 0.8808])
+    """
+    return 1 / (1 + np.exp(-x))
+
+
+@sigmoid.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * out * reads_as(lambda: 1 - out, sigmoid(-x))  # 1 − σ(x) would round to 0
+
+
+@op
+def tanh(x: Array) -> Array:
+    """The hyperbolic tangent.
+
+    >>> tg.tanh([0.0, 1.0])
+    tensor([0.    , 0.7616])
+    """
+    return np.tanh(x)
+
+
+@tanh.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * reads_as(lambda: 1 - out**2, sech_squared(x))  # 1 − tanh²(x) would round to 0
+
+
+@op(symbol="sech²")
+def sech_squared(x: Array) -> Array:
+    small = np.exp(-2 * np.abs(x))
+    return 4 * small / (1 + small) ** 2
+
+
+@sech_squared.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return -2 * g * out * np.tanh(x)
+
+
+@op
+def relu(x: Array) -> Array:
+    """max(x, 0).
+
+    >>> tg.relu([-1.0, 2.0])
+    tensor([0., 2.])
+    """
+    return np.maximum(x, 0)
+
+
+@relu.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return keep(g, x > 0)
+
+
+@op
+def leaky_relu(x: Array, *, slope: float) -> Array:
+    return np.maximum(x, 0) + scale(slope, np.minimum(x, 0))
+
+
+@leaky_relu.rule("x")
+def _(g: Array, out: Array, x: Array, *, slope: float) -> Array:
+    return keep(g, x > 0) + scale(slope, keep(g, x <= 0))
+
+
+def log1p_exp(x: Array) -> Array:
+    """log(1 + eˣ), with no overflow. For forward functions only: its pieces have a kink at 0."""
+    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+
+
+@op
+def softplus(x: Array, *, beta: float, threshold: float) -> Array:
+    return np.where(beta * x > threshold, x, log1p_exp(beta * x) / beta)
+
+
+@softplus.rule("x")
+def _(g: Array, out: Array, x: Array, *, beta: float, threshold: float) -> Array:
+    return g * np.where(beta * x > threshold, 1, sigmoid(beta * x))
+
+
+_CUBIC, _STEEPNESS = 0.044715, 2 * math.sqrt(2 / math.pi)  # Hendrycks and Gimpel, 2016
+
+
+def _gelu_logit(x: Array) -> Array:
+    """The usual approximation (1 + tanh u)/2 is σ(2u), which does not cancel. This is 2u."""
+    return _STEEPNESS * x * (1 + _CUBIC * x * x)
+
+
+@reused
+def _gelu_gate(x: Array, approximate: str) -> Array:
+    return normal_cdf(x) if approximate == "none" else sigmoid(_gelu_logit(x))
+
+
+@op
+def gelu(x: Array, *, approximate: str) -> Array:
+    return scale(_gelu_gate(x, approximate), x)
+
+
+@gelu.rule("x")
+def _(g: Array, out: Array, x: Array, *, approximate: str) -> Array:
+    gate = _gelu_gate(x, approximate)
+    if approximate == "none":
+        return g * (gate + scale(normal_pdf(x), x))
+    logit_slope = _STEEPNESS * (1 + 3 * _CUBIC * x * x)
+    return g * (gate + scale(gate * sigmoid(-_gelu_logit(x)), x * logit_slope))

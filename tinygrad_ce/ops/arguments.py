@@ -1,0 +1,81 @@
+"""PyTorch's ways to spell an argument, and the checks that several families share."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from ..engine import Array, Operand, Value, mode, primitive
+from ..engine.arrays import snapshot, unwrap
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+Dims = int | Sequence[int] | None
+T = TypeVar("T")
+
+
+def operand(data: Operand) -> Tensor:
+    """A tensor for any operand. Inside an op, an array stays an array."""
+    if isinstance(data, Value) or (mode.running is not None and hasattr(data, "shape")):
+        return data  # type: ignore[no-any-return]
+    return Value.wrap(snapshot(unwrap(data)))
+
+
+def numpy_spelling(function: Callable[..., T]) -> Callable[..., T]:
+    """Accept `axis` and `keepdims` beside `dim` and `keepdim`."""
+
+    @functools.wraps(function)
+    def accepting(*args: Any, **options: Any) -> T:
+        for numpys, ours in (("axis", "dim"), ("keepdims", "keepdim")):
+            if numpys in options:
+                if ours in options:
+                    raise TypeError(f"{function.__name__} got both {ours} and {numpys}. Give one.")
+                options[ours] = options.pop(numpys)
+        return function(*args, **options)
+
+    return accepting
+
+
+def axis_of(dim: int, ndim: int) -> int:
+    """`dim` counted from the front. As in PyTorch, a 0-d tensor answers to 0 and −1."""
+    count = max(ndim, 1)
+    if not -count <= operator.index(dim) < count:
+        raise IndexError(
+            f"dim={dim} is out of range for {ndim} dimension(s). "
+            f"Use a dim from {-count} to {count - 1}."
+        )
+    return operator.index(dim) % count
+
+
+def axes_of(dim: Dims, ndim: int) -> tuple[int, ...]:
+    """The axes that `dim` names. None, or an empty list, names them all."""
+    dims = dim if isinstance(dim, Sequence) else () if dim is None else (dim,)
+    axes = tuple(axis_of(one, ndim) for one in dims)
+    if len(set(axes)) < len(axes):
+        raise ValueError(f"dim={dim} names a dimension twice. Name each once.")
+    return axes if axes and ndim else tuple(range(ndim))
+
+
+def sizes(given: Sequence[Any], by_name: Any = None) -> tuple[int, ...]:
+    """The integers from `f(2, 3)`, `f((2, 3))` or `f(size=(2, 3))`."""
+    if by_name is not None:
+        given = (*given, by_name)
+    packed = len(given) == 1 and isinstance(given[0], Sequence)
+    return tuple(map(operator.index, given[0] if packed else given))
+
+
+def check_device(device: object) -> None:
+    if device is not None and str(device) not in ("cpu", "cpu:0"):
+        raise ValueError(f'tinygrad_ce runs on the CPU only, but got device {device!r}. Use "cpu".')
+
+
+@primitive
+def refuse(bad: Array, values: Array, message: str) -> None:
+    """Raise if any of `values` is `bad`. The first such value replaces `{}` in the message."""
+    if np.count_nonzero(bad):
+        raise ValueError(message.format(np.asarray(values)[bad][0]))

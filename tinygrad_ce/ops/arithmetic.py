@@ -1,0 +1,155 @@
+"""The arithmetic operators."""
+
+import numpy as np
+
+from ..engine import Array, op
+from .selection import BROADCAST
+
+
+@op(symbol="+", needs=BROADCAST)
+def add(a: Array, b: Array) -> Array:
+    """`a + b`.
+
+    >>> tg.add([1.0, 2.0], 10)
+    tensor([11., 12.])
+    """
+    return a + b
+
+
+@add.rule("a", "b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g
+
+
+@op(symbol="−", needs=BROADCAST)
+def sub(a: Array, b: Array) -> Array:
+    """`a - b`.
+
+    >>> tg.sub([1.0, 2.0], 1)
+    tensor([0., 1.])
+    """
+    return a - b
+
+
+@sub.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g
+
+
+@sub.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return -g
+
+
+@op(symbol="−")
+def neg(x: Array) -> Array:
+    """`-x`.
+
+    >>> tg.neg([1.0, -2.0])
+    tensor([-1.,  2.])
+    """
+    return -x
+
+
+@neg.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return -g
+
+
+@op(symbol="×", needs=BROADCAST)
+def mul(a: Array, b: Array) -> Array:
+    """`a * b`, element by element.
+
+    >>> tg.mul([1.0, 2.0], [3.0, 4.0])
+    tensor([3., 8.])
+    """
+    return a * b
+
+
+@mul.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g * b
+
+
+@mul.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g * a
+
+
+@op(symbol="÷", needs=BROADCAST)
+def div(a: Array, b: Array) -> Array:
+    """`a / b`.
+
+    >>> tg.div([1.0, 2.0], 4)
+    tensor([0.25, 0.5 ])
+    """
+    return np.divide(a, b)
+
+
+@div.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g / b
+
+
+@div.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return -g * out / b  # −a/b², without a square that could overflow
+
+
+@op(symbol="^", needs=BROADCAST)
+def pow(x: Array, exponent: Array) -> Array:
+    """`x ** exponent`.
+
+    >>> tg.pow([2.0, 3.0], 2)
+    tensor([4., 9.])
+    """
+    return x**exponent if hasattr(x, "dtype") else np.power(x, exponent)
+
+
+@pow.rule("x")
+def _(g: Array, out: Array, x: Array, exponent: Array) -> Array:
+    # x⁰ is flat even at 0, where n·xⁿ⁻¹ would be 0·∞.
+    if isinstance(exponent, int | float):
+        return g * exponent * x ** (exponent - 1) if exponent else np.zeros_like(g)
+    return g * exponent * x ** np.where((exponent == 0) & (x == 0), 0, exponent - 1)
+
+
+@pow.rule("exponent")
+def _(g: Array, out: Array, x: Array, exponent: Array) -> Array:
+    # 0ⁿ does not change with n ≥ 0, where xⁿ·log x would be 0·∞.
+    return g * out * np.log(np.where((x == 0) & (exponent >= 0), 1, x))
+
+
+@op(symbol="//", needs=BROADCAST)
+def floor_divide(a: Array, b: Array) -> Array:
+    """`a // b`.
+
+    >>> tg.floor_divide([7, -7], 2)
+    tensor([ 3, -4])
+    """
+    return np.floor_divide(a, b)
+
+
+@floor_divide.rule("a", "b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return np.zeros_like(g)
+
+
+@op(symbol="mod", needs=BROADCAST)
+def remainder(a: Array, b: Array) -> Array:
+    """`a % b`.
+
+    >>> tg.remainder([7, -7], 2)
+    tensor([1, 1])
+    """
+    return np.remainder(a, b)
+
+
+@remainder.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return g
+
+
+@remainder.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return -g * np.floor_divide(a, b)

@@ -1,0 +1,173 @@
+"""The elementary functions, applied to each element."""
+
+import numpy as np
+
+from ..engine import Array, op
+
+
+@op
+def exp(x: Array) -> Array:
+    """eˣ.
+
+    >>> tg.exp([0.0, 1.0])
+    tensor([1.    , 2.7183])
+    """
+    return np.exp(x)
+
+
+@exp.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * out
+
+
+@op
+def expm1(x: Array) -> Array:
+    """eˣ − 1, accurate for a tiny `x`.
+
+    >>> tg.expm1(1e-20)
+    tensor(1.e-20)
+    """
+    return np.expm1(x)
+
+
+@expm1.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * np.exp(x)
+
+
+@op
+def log(x: Array) -> Array:
+    """The natural logarithm.
+
+    >>> tg.log([1.0, 2.0])
+    tensor([0.    , 0.6931])
+    """
+    return np.log(x)
+
+
+@log.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g / x
+
+
+@op
+def log1p(x: Array) -> Array:
+    """log(1 + x), accurate for a tiny `x`.
+
+    >>> tg.log1p(1e-20)
+    tensor(1.e-20)
+    """
+    return np.log1p(x)
+
+
+@log1p.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g / (1 + x)
+
+
+@op(symbol="√")
+def sqrt(x: Array) -> Array:
+    """The square root.
+
+    >>> tg.sqrt([4.0, 9.0])
+    tensor([2., 3.])
+    """
+    return np.sqrt(x)
+
+
+@sqrt.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g / (2 * out)
+
+
+@op
+def abs(x: Array) -> Array:
+    """|x|. Its slope at 0 is taken as 0.
+
+    >>> tg.abs([-1.0, 2.0])
+    tensor([1., 2.])
+    """
+    return np.abs(x)
+
+
+@abs.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * np.sign(x)
+
+
+@op
+def sin(x: Array) -> Array:
+    """The sine of an angle in radians.
+
+    >>> tg.sin(np.pi / 2)
+    tensor(1.)
+    """
+    return np.sin(x)
+
+
+@sin.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g * np.cos(x)
+
+
+@op
+def cos(x: Array) -> Array:
+    """The cosine of an angle in radians.
+
+    >>> tg.cos(0.0)
+    tensor(1.)
+    """
+    return np.cos(x)
+
+
+@cos.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return -g * np.sin(x)
+
+
+@op
+def sign(x: Array) -> Array:
+    """−1, 0 or 1.
+
+    >>> tg.sign([-3.0, 0.0, 2.0])
+    tensor([-1.,  0.,  1.])
+    """
+    return np.sign(x)
+
+
+@op
+def floor(x: Array) -> Array:
+    """The whole number at or below `x`.
+
+    >>> tg.floor(1.5)
+    tensor(1.)
+    """
+    return np.floor(x)
+
+
+@op
+def ceil(x: Array) -> Array:
+    """The whole number at or above `x`.
+
+    >>> tg.ceil(1.5)
+    tensor(2.)
+    """
+    return np.ceil(x)
+
+
+@op
+def round(x: Array, *, decimals: int = 0) -> Array:
+    """`x` to so many decimals. A half goes to the even neighbour.
+
+    >>> tg.round([0.5, 1.5, 1.6])
+    tensor([0., 2., 2.])
+    """
+    return np.round(x, decimals)
+
+
+@sign.rule("x")
+@floor.rule("x")
+@ceil.rule("x")
+@round.rule("x")
+def _(g: Array, out: Array, x: Array, *, decimals: int = 0) -> Array:
+    return np.zeros_like(g)  # a staircase is flat between its steps

@@ -1,0 +1,153 @@
+"""The largest and smallest values, and where they are."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..engine import Array, Op, Operand, Value, op
+from .arguments import Dims, axis_of, numpy_spelling, operand
+from .indexing import gather
+from .reductions import Axes, reduce, unreduce
+from .selection import keep, maximum, minimum
+from .shapes import squeeze
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+NOT_EMPTY = "An empty dimension has no largest or smallest element. Check the size first."
+
+
+class Extreme(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+@op(symbol="max", needs=NOT_EMPTY)
+def _amax(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.max(x, axis=axis, keepdims=keepdims)
+
+
+@op(symbol="min", needs=NOT_EMPTY)
+def _amin(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.min(x, axis=axis, keepdims=keepdims)
+
+
+@_amax.rule("x")
+@_amin.rule("x")
+def _(g: Array, out: Array, x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    winners = x == unreduce(out, x, axis)
+    return keep(unreduce(g, x, axis), winners) / np.sum(winners, axis=axis, keepdims=True)
+
+
+@op(needs=NOT_EMPTY)
+def _argmax(x: Array, *, axis: int | None, keepdims: bool) -> Array:
+    return np.argmax(x, axis=axis, keepdims=keepdims)
+
+
+@op(needs=NOT_EMPTY)
+def _argmin(x: Array, *, axis: int | None, keepdims: bool) -> Array:
+    return np.argmin(x, axis=axis, keepdims=keepdims)
+
+
+@op
+def _any(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.any(x, axis=axis, keepdims=keepdims)
+
+
+@numpy_spelling
+def amax(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The largest values over `dim`. Ties share the gradient equally.
+
+    >>> tg.amax([[1.0, 5.0], [3.0, 2.0]], dim=1)
+    tensor([5., 3.])
+    """
+    return reduce(_amax, input, dim, keepdim)
+
+
+@numpy_spelling
+def amin(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The smallest values over `dim`. Ties share the gradient equally.
+
+    >>> tg.amin([[1.0, 5.0], [3.0, 2.0]], dim=1)
+    tensor([1., 2.])
+    """
+    return reduce(_amin, input, dim, keepdim)
+
+
+def _locate(search: Op, input: Operand, dim: int | None, keepdim: bool) -> Tensor:
+    x = operand(input)
+    return search(x, axis=None if dim is None else axis_of(dim, x.ndim), keepdims=keepdim)
+
+
+@numpy_spelling
+def argmax(input: Operand, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """The index of the first largest value along `dim`, or in the flattened tensor.
+
+    >>> tg.argmax([[1.0, 5.0], [3.0, 2.0]], dim=1)
+    tensor([1, 0])
+    """
+    return _locate(_argmax, input, dim, keepdim)
+
+
+@numpy_spelling
+def argmin(input: Operand, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """The index of the first smallest value along `dim`, or in the flattened tensor.
+
+    >>> tg.argmin([3.0, 1.0, 2.0])
+    tensor(1)
+    """
+    return _locate(_argmin, input, dim, keepdim)
+
+
+def _extreme(ops: tuple[Op, Op, Op], input: Operand, dim: Any, keepdim: bool) -> Any:
+    overall, pairwise, search = ops
+    x = operand(input)
+    if dim is None:
+        return reduce(overall, x, None, keepdim)
+    if isinstance(dim, Value | np.ndarray | list):
+        return pairwise(x, dim)
+    indices = _locate(search, x, dim, keepdim=True)
+    found = gather(x, dim, indices) if x.ndim else x, indices
+    return Extreme(*(part if keepdim else squeeze(part, dim) for part in found))
+
+
+@numpy_spelling
+def max(input: Operand, dim: Any = None, keepdim: bool = False) -> Any:
+    """The largest value; given `dim`, values and indices; given a tensor, `maximum`.
+
+    >>> tg.max([[1.0, 5.0], [3.0, 2.0]], dim=1)
+    Extreme(values=tensor([5., 3.]), indices=tensor([1, 0]))
+    """
+    return _extreme((_amax, maximum, _argmax), input, dim, keepdim)
+
+
+@numpy_spelling
+def min(input: Operand, dim: Any = None, keepdim: bool = False) -> Any:
+    """The smallest value; given `dim`, values and indices; given a tensor, `minimum`.
+
+    >>> tg.min([[1.0, 5.0], [3.0, 2.0]])
+    tensor(1.)
+    """
+    return _extreme((_amin, minimum, _argmin), input, dim, keepdim)
+
+
+@numpy_spelling
+def any(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether some element is true.
+
+    >>> tg.any([False, True])
+    tensor(True)
+    """
+    return reduce(_any, input, dim, keepdim)
+
+
+@numpy_spelling
+def all(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """Whether every element is true.
+
+    >>> tg.all([False, True])
+    tensor(False)
+    """
+    return ~any(operand(input) == 0, dim, keepdim)

@@ -1,0 +1,153 @@
+"""NumPy's functions on tensors: `np.exp(t)` records a node. This is how a rule runs on tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine import Array, Operand, Value, mode
+from . import activations, arithmetic, elementwise, extremes, products, selection, shapes, spread
+from . import reductions as totals
+from .arguments import operand
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+
+def _reduction(function: Callable[..., Tensor], default_axis: Any = None) -> Callable[..., Tensor]:
+    def call(a: Operand, axis: Any = default_axis, *, keepdims: bool = False) -> Tensor:
+        # To NumPy an empty tuple names no axis. To PyTorch it names them all.
+        return shapes.clone(a) if axis == () else function(a, axis, keepdims)
+
+    return call
+
+
+def _expand_dims(a: Tensor, axis: Any) -> Tensor:
+    return shapes.reshape(a, np.expand_dims(np.broadcast_to(0, a.shape), axis).shape)
+
+
+def _dot(a: Operand, b: Operand) -> Tensor:
+    if operand(b).ndim > 2:
+        raise TypeError("np.dot is no matmul here")
+    return products.matmul(a, b) if operand(a).ndim and operand(b).ndim else arithmetic.mul(a, b)
+
+
+def _logaddexp(a: Operand, b: Operand) -> Tensor:
+    pair = selection.where([True, False], *(x[..., None] if np.ndim(x) else x for x in (a, b)))
+    return pair.logsumexp(-1)
+
+
+def _norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Tensor:
+    if ord not in (None, "fro") and x.ndim > 1 and not isinstance(axis, int):
+        raise TypeError("a matrix norm")
+    return spread.norm(x, ord, axis, keepdims)
+
+
+OURS: dict[Any, Callable[..., Any]] = {
+    np.add: arithmetic.add,
+    np.subtract: arithmetic.sub,
+    np.multiply: arithmetic.mul,
+    np.divide: arithmetic.div,
+    np.negative: arithmetic.neg,
+    np.power: arithmetic.pow,
+    np.floor_divide: arithmetic.floor_divide,
+    np.remainder: arithmetic.remainder,
+    np.square: lambda x: arithmetic.pow(x, 2),
+    np.reciprocal: lambda x: arithmetic.div(1, x),
+    np.positive: shapes.clone,
+    np.matmul: products.matmul,
+    np.dot: _dot,
+    np.outer: lambda a, b: arithmetic.mul(shapes.reshape(a, -1, 1), shapes.reshape(b, -1)),
+    np.tanh: activations.tanh,
+    np.sinh: lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
+    np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
+    np.logaddexp: _logaddexp,
+    np.round: lambda a, decimals=0: elementwise.round(a, decimals=decimals),
+    **{
+        getattr(np, name): getattr(elementwise, name)
+        for name in ("exp", "expm1", "log", "log1p", "sqrt", "abs", "sin", "cos")
+    },
+    np.sign: elementwise.sign,
+    np.floor: elementwise.floor,
+    np.ceil: elementwise.ceil,
+    **selection.WITHOUT_GRADIENT,
+    np.maximum: selection.maximum,
+    np.minimum: selection.minimum,
+    np.clip: lambda a, a_min=None, a_max=None: selection.clamp(a, a_min, a_max),
+    np.where: lambda condition, x, y: selection.where(condition, x, y),
+    np.sum: _reduction(totals.sum),
+    np.add.reduce: _reduction(totals.sum, 0),
+    np.mean: _reduction(totals.mean),
+    np.prod: _reduction(totals.prod),
+    np.max: _reduction(extremes.amax),
+    np.min: _reduction(extremes.amin),
+    np.var: lambda a, axis=None, *, ddof=0, keepdims=False: spread.var(
+        a, axis, keepdim=keepdims, correction=ddof
+    ),
+    np.std: lambda a, axis=None, *, ddof=0, keepdims=False: spread.std(
+        a, axis, keepdim=keepdims, correction=ddof
+    ),
+    np.linalg.norm: _norm,
+    np.reshape: lambda a, shape: shapes.reshape(a, shape),
+    np.ravel: lambda a: shapes.reshape(a, -1),
+    np.squeeze: lambda a, axis=None: shapes.squeeze(a, axis),
+    np.expand_dims: _expand_dims,
+    np.transpose: lambda a, axes=None: a.T if axes is None else shapes.permute(a, axes),
+    np.swapaxes: lambda a, axis1, axis2: shapes.transpose(a, axis1, axis2),
+    np.broadcast_to: lambda array, shape: shapes.expand(array, shape),
+    np.concatenate: lambda arrays, axis=0: shapes.cat(arrays, axis),
+    np.stack: lambda arrays, axis=0: shapes.stack(arrays, axis),
+    np.astype: lambda x, dtype: shapes.astype(x, dtype),
+    np.copy: shapes.clone,
+}
+_ONLY_THE_SHAPE = (np.zeros_like, np.ones_like, np.full_like, np.empty_like)
+
+
+def call(function: Callable[..., Any], args: tuple[Any, ...], options: dict[str, Any]) -> Any:
+    """Run a NumPy function as our op or, when no gradient would be lost, on the bare arrays."""
+    if function in OURS:
+        try:
+            return OURS[function](*args, **options)
+        except TypeError:
+            pass  # an argument that we lack, such as out=, so treat it as a function that we lack
+    at_stake = mode.grad_enabled and any(t.requires_grad for t in _tensors([args, options]))
+    if not (at_stake and "out" in options):
+        result = function(*_bare(args), **_bare(options))
+        if not at_stake or function in _ONLY_THE_SHAPE or not _holds_floats(result):
+            return result
+    name = f"np.{function.__name__}" + (f" with {', '.join(options)}=" if options else "")
+    raise TypeError(
+        f"{name} has no gradient rule here, and was given a tensor that needs a gradient. Use "
+        "tinygrad_ce's own functions, define it with @tg.op, or pass tensor.detach()."
+    )
+
+
+def read_only(array: Array) -> Array:
+    if type(array) is np.ndarray:
+        array = array.view()
+        array.flags.writeable = False
+    return array
+
+
+def _tensors(data: Any) -> Iterator[Any]:
+    if isinstance(data, Value):
+        yield data
+    elif isinstance(data, list | tuple | dict):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _tensors(item)
+
+
+def _bare(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: _bare(item) for key, item in data.items()}
+    if type(data) in (list, tuple):
+        return type(data)(map(_bare, data))
+    return read_only(data._array) if isinstance(data, Value) else data
+
+
+def _holds_floats(result: Any) -> bool:
+    if isinstance(result, list | tuple):
+        return any(map(_holds_floats, result))
+    return isinstance(result, float) or (hasattr(result, "dtype") and result.dtype.kind in "fc")

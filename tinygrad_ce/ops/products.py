@@ -1,0 +1,81 @@
+"""Matrix products."""
+
+import math
+
+import numpy as np
+
+from ..engine import Array, op
+
+
+def _rows(x: Array) -> Array:
+    """All leading dimensions as one, so that a whole batch is a single matrix product."""
+    return x if x.ndim == 2 else np.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
+
+
+def _times_matrix(x: Array, matrix: Array) -> Array:
+    if x.ndim <= 2 or matrix.ndim != 2:
+        return x @ matrix
+    return np.reshape(_rows(x) @ matrix, (*x.shape[:-1], matrix.shape[1]))
+
+
+@op(
+    symbol="@",
+    needs="The last size of the first must equal the number of rows of the second, and any batch "
+    "sizes must broadcast. Transpose one with .T, or use * to multiply element by element.",
+)
+def matmul(a: Array, b: Array) -> Array:
+    """`a @ b`, for vectors, matrices and batches of matrices.
+
+    >>> tg.matmul([[1.0, 2.0], [3.0, 4.0]], [1.0, 1.0])
+    tensor([3., 7.])
+    """
+    return _times_matrix(a, b) if np.ndim(a) and np.ndim(b) else np.matmul(a, b)
+
+
+@matmul.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    if b.ndim == 1:
+        return g * b if a.ndim == 1 else g[..., None] * b
+    if a.ndim == 1:
+        return b @ g if b.ndim == 2 else (b @ g[..., None])[..., 0]
+    return _times_matrix(g, b.mT)
+
+
+@matmul.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    if a.ndim == 1:
+        return g * a if b.ndim == 1 else a[:, None] * g[..., None, :]
+    if b.ndim == 1:
+        return a.T @ g if a.ndim == 2 else (a.mT @ g[..., None])[..., 0]
+    return _rows(a).T @ _rows(g) if b.ndim == 2 else a.mT @ g
+
+
+@op(
+    needs="The input must be (…, in_features), the weight (out_features, in_features) and the "
+    "bias (out_features,). Reshape the input, or change the layer's in_features."
+)
+def linear(x: Array, weight: Array, bias: Array = None) -> Array:
+    """`x @ weight.T + bias`, as one node.
+
+    >>> F.linear([[1.0, 2.0]], [[3.0, 4.0]], [0.5])
+    tensor([[11.5]])
+    """
+    if weight.ndim != 2 or (bias is not None and bias.shape not in ((), (1,), weight.shape[:1])):
+        raise ValueError("the weight is no matrix, or the bias does not match it")
+    product = _times_matrix(x, weight.T)
+    return product if bias is None else product + bias
+
+
+@linear.rule("x")
+def _(g: Array, out: Array, x: Array, weight: Array, bias: Array) -> Array:
+    return _times_matrix(g, weight)
+
+
+@linear.rule("weight")
+def _(g: Array, out: Array, x: Array, weight: Array, bias: Array) -> Array:
+    return _rows(g).T @ _rows(x)
+
+
+@linear.rule("bias")
+def _(g: Array, out: Array, x: Array, weight: Array, bias: Array) -> Array:
+    return g

@@ -1,0 +1,60 @@
+"""Random numbers. Every draw goes through `sample`, so that a compiled step can draw afresh."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any, Self
+
+import numpy as np
+
+from ..engine import Array, primitive
+from .arguments import check_device
+
+
+class Generator:
+    """A stream of random numbers apart from the global one. The numbers are NumPy's.
+
+    >>> a, b = tg.Generator().manual_seed(7), tg.Generator().manual_seed(7)
+    >>> bool(tg.rand(1, generator=a) == tg.rand(1, generator=b))
+    True
+    """
+
+    def __init__(self, device: object = None) -> None:
+        check_device(device)
+        self._stream: np.random.Generator | None = None  # numpy.random is slow to import
+
+    @property
+    def stream(self) -> np.random.Generator:
+        if self._stream is None:
+            self._stream = np.random.default_rng()
+        return self._stream
+
+    def manual_seed(self, seed: int) -> Self:
+        self._stream = np.random.default_rng(operator.index(seed) % 2**64)
+        return self
+
+
+default_generator = Generator()
+
+
+def manual_seed(seed: int) -> Generator:
+    """Restart the global stream, so that a run can be repeated.
+
+    >>> _ = tg.manual_seed(0); first = tg.randn(1)
+    >>> _ = tg.manual_seed(0); bool(tg.randn(1) == first)
+    True
+    """
+    return default_generator.manual_seed(seed)
+
+
+@primitive
+def sample(generator: Generator | None, method: str, *args: Any, **options: Any) -> Array:
+    """Call a method of `numpy.random.Generator` on the given stream, or on the global one."""
+    return np.asarray(getattr((generator or default_generator).stream, method)(*args, **options))
+
+
+def floats(generator: Generator | None, method: str, shape: tuple[int, ...], dtype: Any) -> Array:
+    """Draw in the wanted precision: rounding a float64 could turn a uniform number into 1."""
+    if dtype not in (np.float32, np.float64):
+        raise TypeError(f"Random reals need float32 or float64, but got {dtype}. Or use randint.")
+    return sample(generator, method, shape, dtype=dtype)

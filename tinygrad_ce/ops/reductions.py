@@ -1,0 +1,109 @@
+"""Sums, means and products. Each rule spreads the gradient back out."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine import Array, Op, Operand, called, op
+from .arguments import Dims, axes_of, numpy_spelling, operand
+from .shapes import astype
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+Axes = tuple[int, ...]
+
+
+def reduce(reduction: Op, input: Operand, dim: Dims, keepdim: bool, **options: Any) -> Tensor:
+    """Call an op that takes NumPy's `axis` and `keepdims` with PyTorch's arguments."""
+    x = operand(input)
+    return reduction(x, axis=axes_of(dim, x.ndim), keepdims=keepdim, **options)
+
+
+def unreduce(reduced: Array, x: Array, axis: Axes) -> Array:
+    """Put the reduced axes back with size 1, so that the result broadcasts against `x`."""
+    if reduced.ndim in (0, x.ndim):
+        return reduced
+    return np.reshape(reduced, [1 if i in axis else n for i, n in enumerate(x.shape)])
+
+
+def count(x: Array, axis: Axes) -> int:
+    return math.prod(x.shape[i] for i in axis)
+
+
+@op(symbol="Σ")
+def _sum(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.sum(x, axis=axis, keepdims=keepdims)
+
+
+@_sum.rule("x")
+def _(g: Array, out: Array, x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.broadcast_to(unreduce(g, x, axis), x.shape)
+
+
+@numpy_spelling
+def sum(input: Operand, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    """The sum over `dim`, or over everything.
+
+    >>> tg.sum([[1.0, 2.0], [3.0, 4.0]], dim=0)
+    tensor([4., 6.])
+    """
+    return reduce(_sum, input if dtype is None else astype(input, dtype), dim, keepdim)
+
+
+@op
+def _mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.sum(x, axis=axis, keepdims=keepdims) / count(x, axis)
+
+
+@_mean.rule("x")
+def _(g: Array, out: Array, x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.broadcast_to(unreduce(g, x, axis) / called("n", count(x, axis)), x.shape)
+
+
+@numpy_spelling
+def mean(input: Operand, dim: Dims = None, keepdim: bool = False, *, dtype: Any = None) -> Tensor:
+    """The mean over `dim`, or over everything.
+
+    >>> tg.mean([[1.0, 2.0], [3.0, 4.0]], dim=1)
+    tensor([1.5, 3.5])
+    """
+    return reduce(_mean, input if dtype is None else astype(input, dtype), dim, keepdim)
+
+
+@op(symbol="Π")
+def _prod(x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    return np.prod(x, axis=axis, keepdims=keepdims)
+
+
+@_prod.rule("x")
+def _(g: Array, out: Array, x: Array, *, axis: Axes, keepdims: bool) -> Array:
+    order = (*axis, *(i for i in range(x.ndim) if i not in axis))
+    moved = np.transpose(x, order)
+    others = _product_of_others(np.reshape(moved, (count(x, axis), *moved.shape[len(axis) :])))
+    others = np.transpose(np.reshape(others, moved.shape), np.argsort(order).tolist())
+    return unreduce(g, x, axis) * called("Π others", others)
+
+
+def _product_of_others(x: Array) -> Array:
+    """Along axis 0. Dividing the whole product by each element would fail at a zero."""
+    n = x.shape[0]
+    if n <= 1:
+        return np.ones_like(x)
+    half = n // 2
+    a, b, odd = x[:half], x[half : 2 * half], x[2 * half :]
+    outside = _product_of_others(np.concatenate([a * b, odd]))  # of all but each pair
+    return np.concatenate([outside[:half] * b, outside[:half] * a, outside[half:]])
+
+
+@numpy_spelling
+def prod(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
+    """The product over `dim`, or over everything.
+
+    >>> tg.prod([2.0, 3.0, 4.0])
+    tensor(24.)
+    """
+    return reduce(_prod, input, dim, keepdim)

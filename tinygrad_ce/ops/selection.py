@@ -1,0 +1,165 @@
+"""Comparing and choosing. The gradient goes to whichever value was chosen."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..engine import Array, Op, Operand, op, primitive
+from .arguments import operand
+from .shapes import astype
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+BROADCAST = (
+    "They do not broadcast: counted from the right, sizes must be equal or 1. "
+    "Line them up with reshape or unsqueeze."
+)
+WITHOUT_GRADIENT: dict[np.ufunc, Op] = {}
+_INTEGERS = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
+
+
+def without_gradient(ufunc: np.ufunc) -> Op:
+    """An op that gives booleans or integers, and so is never part of a graph."""
+    forward = (lambda x: ufunc(x)) if ufunc.nin == 1 else (lambda a, b: ufunc(a, b))
+    forward.__name__ = ufunc.__name__
+    WITHOUT_GRADIENT[ufunc] = op(needs=BROADCAST)(forward)
+    return WITHOUT_GRADIENT[ufunc]
+
+
+eq, ne = without_gradient(np.equal), without_gradient(np.not_equal)
+lt, le = without_gradient(np.less), without_gradient(np.less_equal)
+gt, ge = without_gradient(np.greater), without_gradient(np.greater_equal)
+isnan, isinf, isfinite = map(without_gradient, (np.isnan, np.isinf, np.isfinite))
+logical_and, logical_or, logical_not = map(
+    without_gradient, (np.logical_and, np.logical_or, np.logical_not)
+)
+bitwise_and, bitwise_or, bitwise_xor, bitwise_not = map(
+    without_gradient, (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert)
+)
+
+
+@op
+@primitive
+def keep(x: Array, mask: Array) -> Array:
+    """`x` where the mask holds and 0 elsewhere, even if `x` is infinite or NaN there."""
+    # np.where(mask, x, 0) is the same, but it branches on each element: ten times slower.
+    x = np.asarray(x)
+    return (x.view(_INTEGERS[x.itemsize]) * mask).view(x.dtype)
+
+
+@keep.rule("x")
+def _(g: Array, out: Array, x: Array, mask: Array) -> Array:
+    return keep(g, mask)
+
+
+@op(symbol="·")
+def scale(a: Array, b: Array) -> Array:
+    """`a * b`, except that a zero `a` gives 0 whatever `b` is. It is how a rule avoids 0·∞."""
+    return keep(a * b, a != 0)
+
+
+@scale.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return scale(g, b)
+
+
+@scale.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return scale(a, g)
+
+
+@op(needs=BROADCAST)
+def where(condition: Array, a: Array, b: Array) -> Array:
+    """`a` where the condition holds, and `b` elsewhere.
+
+    >>> x = tg.tensor([-1.0, 2.0])
+    >>> tg.where(x > 0, x, 0.0)
+    tensor([0., 2.])
+    """
+    if np.result_type(condition).kind == "f":
+        raise TypeError("where needs a condition of booleans, but got floats. Write x != 0.")
+    return np.where(condition, a, b)
+
+
+@where.rule("a")
+def _(g: Array, out: Array, condition: Array, a: Array, b: Array) -> Array:
+    return np.where(condition, g, 0)
+
+
+@where.rule("b")
+def _(g: Array, out: Array, condition: Array, a: Array, b: Array) -> Array:
+    return np.where(condition, 0, g)
+
+
+def masked_fill(input: Operand, mask: Operand, value: Operand) -> Tensor:
+    """`input`, with `value` wherever the mask holds.
+
+    >>> tg.masked_fill([1.0, 2.0], [True, False], -np.inf)
+    tensor([-inf,   2.])
+    """
+    x = operand(input)
+    return astype(where(mask, value, x), x.dtype)
+
+
+@op(symbol="max", needs=BROADCAST)
+def maximum(a: Array, b: Array) -> Array:
+    """The larger of each pair. A tie shares the gradient equally.
+
+    >>> tg.maximum([1.0, 5.0], [3.0, 2.0])
+    tensor([3., 5.])
+    """
+    return np.maximum(a, b)
+
+
+@op(symbol="min", needs=BROADCAST)
+def minimum(a: Array, b: Array) -> Array:
+    """The smaller of each pair. A tie shares the gradient equally.
+
+    >>> tg.minimum([1.0, 5.0], [3.0, 2.0])
+    tensor([1., 2.])
+    """
+    return np.minimum(a, b)
+
+
+@maximum.rule("a")
+@minimum.rule("a")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return np.where(a == b, g / 2, keep(g, a == out))
+
+
+@maximum.rule("b")
+@minimum.rule("b")
+def _(g: Array, out: Array, a: Array, b: Array) -> Array:
+    return np.where(a == b, g / 2, keep(g, b == out))
+
+
+@op(needs=BROADCAST)
+def clamp(x: Array, min: Array = None, max: Array = None) -> Array:
+    """`x` held between two bounds, each a number, a tensor or None.
+
+    >>> tg.clamp([-2.0, 0.5, 3.0], min=0, max=1)
+    tensor([0. , 0.5, 1. ])
+    """
+    if min is None and max is None:
+        raise TypeError("clamp got no bound. Give min, max or both.")
+    raised = x if min is None else np.maximum(x, min)
+    return raised if max is None else np.minimum(raised, max)
+
+
+@clamp.rule("x")
+def _(g: Array, out: Array, x: Array, min: Array, max: Array) -> Array:
+    inside = x <= max if min is None else x >= min if max is None else (x >= min) & (x <= max)
+    return keep(g, inside)
+
+
+@clamp.rule("min")
+def _(g: Array, out: Array, x: Array, min: Array, max: Array) -> Array:
+    return keep(g, x < min if max is None else (x < min) & (min < max))
+
+
+@clamp.rule("max")
+def _(g: Array, out: Array, x: Array, min: Array, max: Array) -> Array:
+    return keep(g, x > max if min is None else (x > max) | (min > max))

@@ -1,0 +1,221 @@
+"""Moving elements about. Each rule moves the gradient back the way that they came."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine import Array, Node, Operand, Value, op
+from .arguments import Dims, axes_of, axis_of, numpy_spelling, operand, sizes
+from .views import view_of
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+
+@op
+def _reshape(x: Array, *, shape: tuple[int, ...]) -> Array:
+    return np.reshape(x, shape)
+
+
+@_reshape.rule("x")
+def _(g: Array, out: Array, x: Array, *, shape: tuple[int, ...]) -> Array:
+    return np.reshape(g, x.shape)
+
+
+def reshape(input: Operand, *lengths: Any, shape: Any = None) -> Tensor:
+    """The same elements in another shape. One size may be −1, for whatever is left.
+
+    >>> tg.arange(6).reshape(2, -1).shape
+    (2, 3)
+    """
+    x, wanted = operand(input), sizes(lengths, shape)
+    try:
+        return view_of(x, _reshape, shape=wanted)
+    except ValueError:
+        raise ValueError(
+            f"reshape cannot turn shape {x.shape}, with {math.prod(x.shape)} elements, into "
+            f"{wanted}. Give sizes with that product, or -1 for one of them."
+        ) from None
+
+
+@numpy_spelling
+def squeeze(input: Operand, dim: Dims = None) -> Tensor:
+    """Drop the dimensions of size 1, or only those among `dim`.
+
+    >>> tg.zeros(1, 3, 1).squeeze(-1).shape
+    (1, 3)
+    """
+    x = operand(input)
+    axes = axes_of(dim, x.ndim)
+    return reshape(x, [n for i, n in enumerate(x.shape) if n != 1 or i not in axes])
+
+
+@numpy_spelling
+def unsqueeze(input: Operand, dim: int) -> Tensor:
+    """Insert a dimension of size 1.
+
+    >>> tg.zeros(3).unsqueeze(1).shape
+    (3, 1)
+    """
+    x = operand(input)
+    axis = axis_of(dim, x.ndim + 1)
+    return reshape(x, (*x.shape[:axis], 1, *x.shape[axis:]))
+
+
+def flatten(input: Operand, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    """Merge the dimensions from `start_dim` to `end_dim` into one.
+
+    >>> tg.zeros(2, 3, 4).flatten(1).shape
+    (2, 12)
+    """
+    x = operand(input)
+    start, stop = axis_of(start_dim, x.ndim), axis_of(end_dim, x.ndim) + 1
+    if start >= stop:
+        raise ValueError(f"flatten got start_dim={start_dim} after end_dim={end_dim}. Swap them.")
+    return reshape(x, (*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:]))
+
+
+@op
+def _transpose(x: Array, *, axes: tuple[int, ...]) -> Array:
+    return np.transpose(x, axes)
+
+
+@_transpose.rule("x")
+def _(g: Array, out: Array, x: Array, *, axes: tuple[int, ...]) -> Array:
+    return np.transpose(g, tuple(axes.index(axis) for axis in range(len(axes))))
+
+
+def permute(input: Operand, *order: Any, dims: Any = None) -> Tensor:
+    """Put the dimensions in the given order.
+
+    >>> tg.zeros(2, 3, 4).permute(2, 0, 1).shape
+    (4, 2, 3)
+    """
+    x, order = operand(input), sizes(order, dims)
+    if len(order) != x.ndim:
+        raise ValueError(f"permute got dims {order} for shape {x.shape}. Name each dimension once.")
+    return view_of(x, _transpose, axes=axes_of(order, x.ndim))
+
+
+def transpose(input: Operand, dim0: int, dim1: int) -> Tensor:
+    """Swap two dimensions.
+
+    >>> tg.zeros(2, 3, 4).transpose(0, 1).shape
+    (3, 2, 4)
+    """
+    x = operand(input)
+    a, b = axis_of(dim0, x.ndim), axis_of(dim1, x.ndim)
+    return permute(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.ndim)])
+
+
+@op
+def _expand(x: Array, *, shape: tuple[int, ...]) -> Array:
+    return np.broadcast_to(x, shape)
+
+
+@_expand.rule("x")
+def _(g: Array, out: Array, x: Array, *, shape: tuple[int, ...]) -> Array:
+    return g  # the engine sums it over the copies
+
+
+def expand(input: Operand, *shape: Any) -> Tensor:
+    """Repeat along dimensions of size 1, and along new leading ones. −1 keeps a size.
+
+    >>> tg.zeros(3, 1).expand(2, -1, 4).shape
+    (2, 3, 4)
+    """
+    x, given = operand(input), sizes(shape)
+    own = (1,) * (len(given) - x.ndim) + x.shape
+    pairs = list(zip(own, given, strict=False))
+    if len(own) > len(given) or any(m != 1 and n not in (m, -1) for m, n in pairs):
+        raise ValueError(f"expand cannot turn shape {x.shape} into {given}. Only a 1 can grow.")
+    return view_of(x, _expand, shape=tuple(m if n == -1 else n for m, n in pairs))
+
+
+@op(needs="They may differ only along the dimension that is joined. Reshape them, or change dim.")
+def _cat(*parts: Array, axis: int) -> Array:
+    return np.concatenate(parts, axis)
+
+
+@_cat.rule("parts")
+def _(g: Array, out: Array, *parts: Array, axis: int) -> Array:
+    edges = itertools.accumulate((part.shape[axis] for part in parts), initial=0)
+    before = (slice(None),) * axis
+    return [g[(*before, slice(start, stop))] for start, stop in itertools.pairwise(edges)]
+
+
+@op(needs="They must all be the same. To join tensors of different lengths, use cat.")
+def _stack(*parts: Array, axis: int) -> Array:
+    return np.stack(parts, axis)
+
+
+@_stack.rule("parts")
+def _(g: Array, out: Array, *parts: Array, axis: int) -> Array:
+    before = (slice(None),) * axis
+    return [g[(*before, i)] for i in range(len(parts))]
+
+
+def _parts(name: str, tensors: Sequence[Operand]) -> list[Tensor]:
+    if isinstance(tensors, Value) or not (parts := list(map(operand, tensors))):
+        raise ValueError(f"{name} needs a list of one or more tensors. Write {name}([a, b]).")
+    return parts
+
+
+@numpy_spelling
+def cat(tensors: Sequence[Operand], dim: int = 0) -> Tensor:
+    """Join tensors along a dimension that they have.
+
+    >>> tg.cat([[1.0], [2.0, 3.0]])
+    tensor([1., 2., 3.])
+    """
+    parts = _parts("cat", tensors)
+    parts = [part for part in parts if part.shape != (0,)] or parts  # tensor([]) joins anything
+    return _cat(*parts, axis=axis_of(dim, parts[0].ndim))
+
+
+@numpy_spelling
+def stack(tensors: Sequence[Operand], dim: int = 0) -> Tensor:
+    """Join tensors of one shape along a new dimension.
+
+    >>> tg.stack([tg.zeros(3), tg.ones(3)], dim=1).shape
+    (3, 2)
+    """
+    parts = _parts("stack", tensors)
+    return _stack(*parts, axis=axis_of(dim, parts[0].ndim + 1))
+
+
+@op
+def _astype(x: Array, *, dtype: np.dtype[Any]) -> Array:
+    return np.astype(x, dtype)
+
+
+@op
+def clone(x: Array) -> Array:
+    """A tensor with the same values and gradient, which can be written to on its own.
+
+    >>> tg.clone([1.0, 2.0])
+    tensor([1., 2.])
+    """
+    return x  # arrays never change, so there is nothing to copy
+
+
+@clone.rule("x")
+@_astype.rule("x")
+def _(g: Array, out: Array, x: Array, *, dtype: Any = None) -> Array:
+    return g  # the engine casts it
+
+
+def astype(input: Operand, dtype: Any) -> Tensor:
+    """`input` itself if it has that dtype, and otherwise a converted tensor."""
+    x = operand(input)
+    if x.dtype == dtype:
+        return x
+    result = _astype(x, dtype=np.dtype(dtype))
+    if isinstance(x, Value) and x._node is not None and result._node is None:
+        result._node = Node(name=x._node.name, requires_grad=False)  # data keeps its label
+    return result

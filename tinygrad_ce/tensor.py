@@ -1,0 +1,393 @@
+"""`Tensor`: an array that records what is done to it. Its methods are the ops, one line each."""
+
+from __future__ import annotations
+
+import builtins
+from collections.abc import Callable, Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from .engine import Array, Node, Operand, Value, backward, mode
+from .engine.arrays import Default, snapshot, unwrap
+from .engine.walk import seed
+from .ops import (
+    activations,
+    arithmetic,
+    elementwise,
+    extremes,
+    indexing,
+    numpy_calls,
+    products,
+    random,
+    reductions,
+    selection,
+    shapes,
+    softmax,
+    spread,
+    views,
+    writes,
+)
+from .ops.arguments import axis_of, check_device
+
+
+def _reflected(function: Callable[..., Tensor]) -> Callable[[Tensor, Operand], Tensor]:
+    return lambda tensor, other: function(other, tensor)
+
+
+def _converter(dtype: type) -> Callable[[Tensor], Tensor]:
+    return lambda tensor: shapes.astype(tensor, dtype)
+
+
+class Tensor(Value):
+    """An array of numbers that records a graph when it needs a gradient. Make one with `tg.tensor`.
+
+    As in PyTorch, calling `Tensor(data)` itself converts to the default dtype, float32.
+
+    >>> x = tg.tensor([1.0, 2.0], requires_grad=True)
+    >>> (x * x).sum().backward()
+    >>> x.grad
+    tensor([2., 4.])
+    """
+
+    _view: views.View | None = None
+    device = "cpu"
+
+    def __init__(
+        self, data: Operand = (), *, requires_grad: builtins.bool = False, name: str | None = None
+    ) -> None:
+        if isinstance(data, builtins.int):
+            raise TypeError(f"Tensor({data}) is ambiguous. Write tg.tensor({data}) or tg.zeros.")
+        self._array = snapshot(unwrap(data), Default.dtype)
+        self.requires_grad, self.name = requires_grad, name
+
+    # The graph
+
+    @property
+    def requires_grad(self) -> builtins.bool:
+        """Whether `backward()` computes a gradient for this tensor."""
+        return self._node is not None and self._node.requires_grad
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: builtins.bool) -> None:
+        if wanted and not self.is_floating_point():
+            raise TypeError(
+                f"A tensor of {self.dtype} cannot need a gradient: whole numbers have no slope. "
+                "Write 1.0 for 1, or convert it with .float()."
+            )
+        if not wanted and not self.is_leaf:
+            raise RuntimeError("Only a leaf can stop needing a gradient. Use tensor.detach().")
+        if builtins.bool(wanted) != self.requires_grad:
+            self._own_node().requires_grad = builtins.bool(wanted)
+            self._view = None  # x = y.detach().requires_grad_() is a leaf in its own right
+
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients from each `backward()`. Intermediate results have one too."""
+        return None if self._node is None else self._node.grad
+
+    @grad.setter
+    def grad(self, gradient: Operand) -> None:
+        if gradient is not None:
+            gradient = shapes.astype(gradient, self.dtype)
+            if gradient.shape != self.shape:
+                raise ValueError(
+                    f"A tensor of shape {self.shape} got a .grad of shape {gradient.shape}. "
+                    "A gradient has its tensor's shape. Reshape it, or assign None."
+                )
+        self._own_node().grad = gradient
+
+    @property
+    def name(self) -> str | None:
+        """The label that pictures and formulas use."""
+        return None if self._node is None else self._node.name
+
+    @name.setter
+    def name(self, name: str | None) -> None:
+        if name != self.name:
+            self._own_node().name = None if name is None else str(name)
+
+    @property
+    def data(self) -> Tensor:
+        """The same values, outside the graph. Writing to it or assigning it updates the tensor."""
+        return views.detach(self)
+
+    @data.setter
+    def data(self, data: Operand) -> None:
+        writes.set_data(self, data)
+
+    @property
+    def grad_fn(self) -> Node | None:
+        """The node of the op that made this tensor. A leaf has none."""
+        return None if self.is_leaf else self._node
+
+    @property
+    def is_leaf(self) -> builtins.bool:
+        return self._node is None or self._node.op is None
+
+    def backward(
+        self,
+        gradient: Operand = None,
+        retain_graph: builtins.bool | None = None,
+        create_graph: builtins.bool = False,
+    ) -> None:
+        """Add this tensor's gradient to the `.grad` of everything that it was computed from.
+
+        A tensor of several numbers needs `gradient`, the weight of each. `retain_graph` keeps the
+        graph for good, and `create_graph` records the backward pass, for higher derivatives.
+        """
+        node, start = seed(self, gradient, create_graph)
+        backward(
+            {node: start}, create_graph if retain_graph is None else retain_graph, create_graph
+        )
+
+    def requires_grad_(self, requires_grad: builtins.bool = True) -> Self:
+        self.requires_grad = requires_grad
+        return self
+
+    def retain_grad(self) -> None:
+        """Nothing to do: every tensor in a graph keeps its gradient."""
+        if not self.requires_grad:
+            raise RuntimeError("This tensor needs no gradient. Call requires_grad_() on it first.")
+
+    def named(self, name: str) -> Self:
+        """Label this tensor for pictures and formulas, and return it."""
+        self.name = name
+        return self
+
+    def _own_node(self) -> Node:
+        if self._node is None:
+            self._node = Node(requires_grad=False)
+        return self._node
+
+    # Shape and dtype
+
+    @property
+    def shape(self) -> tuple[builtins.int, ...]:
+        return self._array.shape  # type: ignore[no-any-return]
+
+    @property
+    def ndim(self) -> builtins.int:
+        return len(self._array.shape)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._array.dtype  # type: ignore[no-any-return]
+
+    def size(self, dim: builtins.int | None = None) -> Any:
+        return self.shape if dim is None else self.shape[axis_of(dim, self.ndim)]
+
+    def dim(self) -> builtins.int:
+        return self.ndim
+
+    def numel(self) -> builtins.int:
+        return builtins.int(self._array.size)
+
+    def is_floating_point(self) -> builtins.bool:
+        return self.dtype.kind == "f"
+
+    def to(self, *targets: Any, dtype: Any = None, device: object = None) -> Tensor:
+        """Convert to a dtype, or to another tensor's. The only device is "cpu"."""
+        for target in targets:
+            if isinstance(target, np.dtype | type | Tensor):
+                dtype = target.dtype if isinstance(target, Tensor) else target
+            else:
+                check_device(target)
+        check_device(device)
+        return self if dtype is None else shapes.astype(self, dtype)
+
+    # Out to Python and NumPy
+
+    def numpy(self) -> np.ndarray[Any, Any]:
+        """The values as a read-only array. Use `.copy()` on it for one that you can change."""
+        return np.asarray(numpy_calls.read_only(self._array))
+
+    def item(self) -> Any:
+        """The one number in the tensor."""
+        if self.numel() != 1:
+            raise ValueError(
+                f"A tensor of shape {self.shape} is not one number. "
+                "Reduce it with sum(), mean(), any() or all(), or use tolist()."
+            )
+        return self._array.item()
+
+    def tolist(self) -> Any:
+        return self._array.tolist()
+
+    def __array__(self, dtype: Any = None, copy: builtins.bool | None = None) -> Array:
+        if self.requires_grad and mode.running is not None:
+            raise TypeError(
+                "A rule turned a tensor into an ndarray, which would lose its higher derivatives. "
+                "Use only operators, NumPy functions and other ops on a rule's arguments."
+            )
+        return np.array(self.numpy(), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        function = ufunc if method == "__call__" else getattr(ufunc, method)
+        return numpy_calls.call(function, args, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return numpy_calls.call(function, args, options)
+
+    def __bool__(self) -> builtins.bool:
+        return builtins.bool(self.item())
+
+    def __float__(self) -> builtins.float:
+        return builtins.float(self.item())
+
+    def __int__(self) -> builtins.int:
+        return builtins.int(self.item())
+
+    def __index__(self) -> builtins.int:
+        if self.is_floating_point() or self.ndim:
+            raise TypeError(f"An index is one integer, not {self.dtype} of shape {self.shape}.")
+        return builtins.int(self.item())
+
+    def __len__(self) -> builtins.int:
+        return len(self._array)
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec or not self.ndim else repr(self)
+
+    def __repr__(self) -> str:
+        parts = [np.array2string(self.numpy(), precision=4, separator=", ", prefix="tensor(")]
+        if self.dtype not in (np.float64, np.int64, np.bool_):  # what typed numbers would give
+            parts.append(f"dtype={self.dtype}")
+        if self.name is not None:
+            parts.append(f"name={self.name!r}")
+        if self.requires_grad:
+            parts.append("requires_grad=True" if self.is_leaf else f"grad_fn={self.grad_fn}")
+        return f"tensor({', '.join(parts)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy is a new leaf with the same values, name and gradient."""
+        return _rebuild, (type(self), self._array, self.requires_grad, self.name, self.grad)
+
+    # Operators
+
+    __add__ = add = arithmetic.add
+    __sub__ = sub = arithmetic.sub
+    __mul__ = mul = arithmetic.mul
+    __truediv__ = div = arithmetic.div
+    __pow__ = pow = arithmetic.pow
+    __matmul__ = matmul = products.matmul
+    __floordiv__ = floor_divide = arithmetic.floor_divide
+    __mod__ = remainder = arithmetic.remainder
+    __neg__ = neg = arithmetic.neg
+    __abs__ = abs = elementwise.abs
+    __pos__ = clone = shapes.clone
+    __radd__ = _reflected(arithmetic.add)
+    __rsub__ = _reflected(arithmetic.sub)
+    __rmul__ = _reflected(arithmetic.mul)
+    __rtruediv__ = _reflected(arithmetic.div)
+    __rpow__ = _reflected(arithmetic.pow)
+    __rmatmul__ = _reflected(products.matmul)
+    __rfloordiv__ = _reflected(arithmetic.floor_divide)
+    __rmod__ = _reflected(arithmetic.remainder)
+    __lt__ = lt = selection.lt
+    __le__ = le = selection.le
+    __gt__ = gt = selection.gt
+    __ge__ = ge = selection.ge
+    __and__ = __rand__ = selection.bitwise_and
+    __or__ = __ror__ = selection.bitwise_or
+    __xor__ = __rxor__ = selection.bitwise_xor
+    __invert__ = selection.bitwise_not
+    __getitem__ = indexing.index
+    __hash__ = object.__hash__  # == compares elements, but a tensor is still one object
+
+    def __eq__(self, other: object) -> Tensor:  # type: ignore[override]
+        return NotImplemented if other is None or isinstance(other, str) else self.eq(other)
+
+    def __ne__(self, other: object) -> Tensor:  # type: ignore[override]
+        return NotImplemented if other is None or isinstance(other, str) else self.ne(other)
+
+    # Writes, each of which rebinds the tensor to a new array
+
+    __setitem__ = writes.assign
+    __iadd__ = writes.augmented(arithmetic.add)
+    __isub__ = writes.augmented(arithmetic.sub)
+    __imul__ = writes.augmented(arithmetic.mul)
+    __itruediv__ = writes.augmented(arithmetic.div)
+    __ipow__ = writes.augmented(arithmetic.pow)
+    add_ = writes.in_place(
+        lambda x, other, *, alpha=1: x + (other if alpha == 1 else alpha * other)
+    )
+    sub_ = writes.in_place(
+        lambda x, other, *, alpha=1: x - (other if alpha == 1 else alpha * other)
+    )
+    mul_ = writes.in_place(arithmetic.mul)
+    div_ = writes.in_place(arithmetic.div)
+    clamp_ = writes.in_place(selection.clamp)
+    relu_ = writes.in_place(activations.relu)
+    masked_fill_ = writes.in_place(selection.masked_fill)
+
+    def copy_(self, src: Operand) -> Tensor:
+        return writes.assign(self, ..., src)
+
+    def fill_(self, value: Operand) -> Tensor:
+        return self.copy_(value)
+
+    def zero_(self) -> Tensor:
+        return self.copy_(0)
+
+    def normal_(self, mean: Any = 0, std: Any = 1, *, generator: Any = None) -> Tensor:
+        noise = random.floats(generator, "standard_normal", self.shape, self.dtype)
+        return self.copy_(mean + std * noise)
+
+    def uniform_(self, a: Any = 0, b: Any = 1, *, generator: Any = None) -> Tensor:
+        return self.copy_(a + (b - a) * random.floats(generator, "random", self.shape, self.dtype))
+
+    # Ops
+
+    detach = views.detach
+    eq, ne = selection.eq, selection.ne
+    isnan, isinf, isfinite = selection.isnan, selection.isinf, selection.isfinite
+    logical_and, logical_or = selection.logical_and, selection.logical_or
+    logical_not = selection.logical_not
+    maximum, minimum = selection.maximum, selection.minimum
+    clamp = clip = selection.clamp
+    masked_fill = selection.masked_fill
+    exp, expm1 = elementwise.exp, elementwise.expm1
+    log, log1p = elementwise.log, elementwise.log1p
+    sqrt, sin, cos = elementwise.sqrt, elementwise.sin, elementwise.cos
+    sign, round = elementwise.sign, elementwise.round
+    floor, ceil = elementwise.floor, elementwise.ceil
+    relu, sigmoid, tanh = activations.relu, activations.sigmoid, activations.tanh
+    sum, mean, prod = reductions.sum, reductions.mean, reductions.prod
+    var, std, norm = spread.var, spread.std, spread.norm
+    max, amax, argmax = extremes.max, extremes.amax, extremes.argmax
+    min, amin, argmin = extremes.min, extremes.amin, extremes.argmin
+    any, all = extremes.any, extremes.all
+    log_softmax, logsumexp, softmax = softmax.log_softmax, softmax.logsumexp, softmax.softmax
+    reshape = view = shapes.reshape
+    squeeze, unsqueeze, flatten = shapes.squeeze, shapes.unsqueeze, shapes.flatten
+    transpose, permute, expand = shapes.transpose, shapes.permute, shapes.expand
+    gather = indexing.gather
+    float, double = _converter(np.float32), _converter(np.float64)
+    int, long, bool = _converter(np.int32), _converter(np.int64), _converter(np.bool_)
+
+    def where(self, condition: Operand, other: Operand) -> Tensor:
+        return selection.where(condition, self, other)
+
+    @property
+    def T(self) -> Tensor:
+        """The dimensions in reverse order."""
+        return shapes.permute(self, range(self.ndim)[::-1])
+
+    @property
+    def mT(self) -> Tensor:
+        """The last two dimensions swapped."""
+        return shapes.transpose(self, -2, -1)
+
+
+def _rebuild(kind: type[Tensor], array: Array, wanted: bool, name: str, grad: Operand) -> Tensor:
+    tensor = object.__new__(kind)
+    tensor._array = array
+    tensor.requires_grad, tensor.name, tensor.grad = wanted, name, grad
+    return tensor
+
+
+Value.plain = Tensor
