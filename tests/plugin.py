@@ -1,0 +1,18 @@
+"""What every test starts with, the docstrings' examples included."""
+
+import numpy as np
+import pytest
+from hypothesis import settings
+
+import tinygrad_ce as tg
+
+settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(autouse=True)
+def _fresh_start(doctest_namespace):
+    doctest_namespace.update(np=np, tg=tg, nn=tg.nn, F=tg.nn.functional)
+    tg.manual_seed(0)
+    yield
+    tg.set_default_dtype(tg.float32)

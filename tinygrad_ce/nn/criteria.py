@@ -1,0 +1,99 @@
+"""The losses as modules, which remember their options."""
+
+from ..engine import Operand
+from ..tensor import Tensor
+from . import losses
+from .module import Module
+
+
+class CrossEntropyLoss(Module):
+    """`cross_entropy` as a module. It takes logits, not probabilities.
+
+    >>> nn.CrossEntropyLoss()([[0.0, 0.0]], [1])
+    tensor(0.6931)
+    """
+
+    def __init__(
+        self,
+        weight: Operand = None,
+        *,
+        ignore_index: int = -100,
+        reduction: str = "mean",
+        label_smoothing: float = 0.0,
+    ) -> None:
+        self.weight, self.ignore_index = weight, ignore_index
+        self.reduction, self.label_smoothing = reduction, label_smoothing
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.cross_entropy(
+            input,
+            target,
+            self.weight,
+            ignore_index=self.ignore_index,
+            reduction=self.reduction,
+            label_smoothing=self.label_smoothing,
+        )
+
+
+class NLLLoss(Module):
+    """`nll_loss` as a module. It takes log-probabilities.
+
+    >>> nn.NLLLoss()([[-0.5, -1.0]], [1])
+    tensor(1.)
+    """
+
+    def __init__(
+        self, weight: Operand = None, *, ignore_index: int = -100, reduction: str = "mean"
+    ) -> None:
+        self.weight, self.ignore_index, self.reduction = weight, ignore_index, reduction
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.nll_loss(
+            input, target, self.weight, ignore_index=self.ignore_index, reduction=self.reduction
+        )
+
+
+class MSELoss(Module):
+    """`mse_loss` as a module.
+
+    >>> nn.MSELoss()([1.0, 2.0], [1.0, 4.0])
+    tensor(2.)
+    """
+
+    def __init__(self, *, reduction: str = "mean") -> None:
+        self.reduction = reduction
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.mse_loss(input, target, reduction=self.reduction)
+
+
+class BCELoss(Module):
+    """`binary_cross_entropy` as a module. It takes probabilities.
+
+    >>> nn.BCELoss()([0.5], [1.0])
+    tensor(0.6931)
+    """
+
+    def __init__(self, weight: Operand = None, *, reduction: str = "mean") -> None:
+        self.weight, self.reduction = weight, reduction
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
+
+
+class BCEWithLogitsLoss(Module):
+    """`binary_cross_entropy_with_logits` as a module.
+
+    >>> nn.BCEWithLogitsLoss()([0.0], [1.0])
+    tensor(0.6931)
+    """
+
+    def __init__(
+        self, weight: Operand = None, *, reduction: str = "mean", pos_weight: Operand = None
+    ) -> None:
+        self.weight, self.reduction, self.pos_weight = weight, reduction, pos_weight
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.binary_cross_entropy_with_logits(
+            input, target, self.weight, reduction=self.reduction, pos_weight=self.pos_weight
+        )

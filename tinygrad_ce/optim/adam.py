@@ -1,0 +1,50 @@
+"""Adam (Kingma and Ba, 2015)."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array
+from .optimizer import Optimizer
+
+
+class Adam(Optimizer):
+    """Steps along the running mean of the gradient, divided by its running size.
+
+    >>> w = tg.tensor(1.0, requires_grad=True)
+    >>> optimizer = tg.optim.Adam([w], lr=0.1)
+    >>> (w**2).backward()
+    >>> optimizer.step()
+    >>> round(w.item(), 6)
+    0.9
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+    ) -> None:
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        super().__init__(params, settings)
+
+    def update(self, w: Array, g: Array, state: dict[str, Any], group: dict[str, Any]) -> Array:
+        if not state:
+            state.update(step=0, exp_avg=np.zeros_like(w), exp_avg_sq=np.zeros_like(w))
+        if group["weight_decay"]:
+            g = g + group["weight_decay"] * w
+        beta1, beta2 = group["betas"]
+        state["step"] += 1
+        mean, mean_square = state["exp_avg"], state["exp_avg_sq"]
+        mean *= beta1
+        mean += (1 - beta1) * g
+        mean_square *= beta2
+        mean_square += (1 - beta2) * g * g
+        # Both means start at 0 and are too small at first. Correcting the two scalars here is the
+        # same as correcting the arrays, and cheaper.
+        correction = (1 - beta2 ** state["step"]) ** 0.5
+        rate = group["lr"] * correction / (1 - beta1 ** state["step"])
+        return w - rate * mean / (np.sqrt(mean_square) + group["eps"] * correction)
