@@ -1,0 +1,56 @@
+"""Writing to a terminal or a pipe, so that users' text stays text and no sign stops a command."""
+
+import codecs
+import io
+import os
+import re
+import sys
+import unicodedata
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Codes that move the cursor, change colours or reverse the direction of the text.
+CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+ASCII_SIGNS = {
+    **dict(zip("−–—·×⊙∂δ′≈│─", "---***dd'~|-", strict=True)),
+    **{"Σ": "sum", "σ": "sigmoid", "√": "sqrt", "∞": "inf", "ŷ": "y_hat", "ᵀ": "^T"},
+    **{"²": "^2", "³": "^3", "→": "->", "←": "<-", "≤": "<=", "≥": ">=", "≠": "!=", "±": "+/-"},
+}
+
+
+def prepare() -> None:
+    """Files and pipes get UTF-8. A terminal gets ASCII stand-ins for the signs that it lacks."""
+    codecs.register_error("spell", _spell)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            is_settled = stream.isatty() or "PYTHONIOENCODING" in os.environ
+            stream.reconfigure(encoding=stream.encoding if is_settled else "utf-8", errors="spell")
+
+
+def plain(text: object) -> str:
+    r"""`text` on one line, with its control codes written out.
+
+    >>> print(plain("[red]\x1b[2J名"))
+    [red]\x1b[2J名
+    """
+    return CONTROLS.sub(lambda code: ascii(code[0])[1:-1], str(text))
+
+
+def note(text: str) -> None:
+    """Write one line to standard error, where it stays out of a piped result."""
+    print(plain(text), file=sys.stderr)
+
+
+def console(stderr: bool = False) -> "Console":
+    """A rich console that reads no markup in what it prints."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def _spell(error: Any) -> tuple[str, int]:
+    signs = error.object[error.start : error.end]
+    spelt = "".join(ASCII_SIGNS.get(sign) or unicodedata.normalize("NFKC", sign) for sign in signs)
+    return spelt.encode("ascii", "backslashreplace").decode(), error.end
