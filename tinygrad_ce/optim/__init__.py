@@ -1,7 +1,11 @@
 """Optimizers, with PyTorch's names, arguments and defaults."""
 
-from .adam import Adam
+from ..lacking import lacking
+from . import lr_scheduler
+from .adam import Adam, AdamW
 from .optimizer import Optimizer
+from .rmsprop import RMSprop
 from .sgd import SGD
 
-__all__ = ["SGD", "Adam", "Optimizer"]
+__all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop", "lr_scheduler"]
+__getattr__ = lacking(__name__)

@@ -1,4 +1,4 @@
-"""Adam (Kingma and Ba, 2015)."""
+"""Adam (Kingma and Ba, 2015) and AdamW (Loshchilov and Hutter, 2019)."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..engine import Array
-from .optimizer import Optimizer
+from .optimizer import Group, Optimizer
+from .packs import State
 
 
 class Adam(Optimizer):
@@ -31,11 +32,12 @@ class Adam(Optimizer):
         settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, settings)
 
-    def update(self, w: Array, g: Array, state: dict[str, Any], group: dict[str, Any]) -> Array:
-        if not state:
-            state.update(step=0, exp_avg=np.zeros_like(w), exp_avg_sq=np.zeros_like(w))
+    def start(self, w: Array) -> State:
+        return {"step": 0, "exp_avg": np.zeros_like(w), "exp_avg_sq": np.zeros_like(w)}
+
+    def update(self, w: Array, g: Array, state: State, group: Group) -> Array:
         if group["weight_decay"]:
-            g = g + group["weight_decay"] * w
+            w, g = self.decay(w, g, group)
         beta1, beta2 = group["betas"]
         state["step"] += 1
         mean, mean_square = state["exp_avg"], state["exp_avg_sq"]
@@ -47,4 +49,28 @@ class Adam(Optimizer):
         # same as correcting the arrays, and cheaper.
         correction = (1 - beta2 ** state["step"]) ** 0.5
         rate = group["lr"] * correction / (1 - beta1 ** state["step"])
-        return w - rate * mean / (np.sqrt(mean_square) + group["eps"] * correction)
+        return mean / (np.sqrt(mean_square) + group["eps"] * correction) * -rate + w
+
+    def decay(self, w: Array, g: Array, group: Group) -> tuple[Array, Array]:
+        return w, g + group["weight_decay"] * w
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the weights directly, and so is not rescaled.
+
+    >>> tg.optim.AdamW(nn.Linear(2, 1).parameters())
+    AdamW(lr=0.001, betas=(0.9, 0.999), eps=1e-08, weight_decay=0.01)
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay)
+
+    def decay(self, w: Array, g: Array, group: Group) -> tuple[Array, Array]:
+        return w * (1 - group["lr"] * group["weight_decay"]), g

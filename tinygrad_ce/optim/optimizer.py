@@ -1,17 +1,24 @@
-"""What all optimizers share. Each one adds only its `update`: the formula, in plain NumPy."""
+"""What all optimizers share. Each one adds only its formula, in plain NumPy."""
 
-from collections.abc import Callable, Iterable
+import collections
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..engine import Array, mode
-from ..engine.op import as_array
+from ..engine import Array, Value, mode, primitive
+from ..engine.arrays import unwrap
 from ..tensor import Tensor
+from .packs import Pack, State, layout_of, packed
+
+Group = dict[str, Any]  # the settings, and the parameters that they are for under "params"
 
 
 class Optimizer:
-    """Holds groups of parameters, each with its settings, and a state for each parameter."""
+    """Holds groups of parameters, each with its settings, and a state for each parameter.
+
+    A new optimizer writes `start` and `update`, or its own `step` as in PyTorch.
+    """
 
     def __init__(self, params: Iterable[Any], defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor | set):
@@ -19,8 +26,9 @@ class Optimizer:
                 "An optimizer takes a list of tensors. Write [w] or model.parameters()."
             )
         self.defaults = defaults
-        self.param_groups: list[dict[str, Any]] = []
-        self.state: dict[Tensor, dict[str, Any]] = {}
+        self.param_groups: list[Group] = []
+        self._packs: dict[Tensor, Pack] = {}
+        self._unpacked: dict[Tensor, State] = collections.defaultdict(dict)
         groups = list(params)
         if not groups:
             raise ValueError(
@@ -30,7 +38,38 @@ class Optimizer:
         for group in groups if isinstance(groups[0], dict) else [{"params": groups}]:
             self.add_param_group(group)
 
-    def add_param_group(self, param_group: dict[str, Any]) -> None:
+    def start(self, w: Array) -> State:
+        """The state before the first step."""
+        return {}
+
+    def update(self, w: Array, g: Array, state: State, group: Group) -> Array:
+        """The new weights, element by element: `w` and `g` are flat, and may join several tensors.
+
+        A graph may hold `w` and `g`, so only the arrays of `state` may change in place.
+        """
+        raise NotImplementedError(f"{type(self).__name__} needs an update() or a step().")
+
+    def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
+        """Update each parameter that has a gradient. `closure` may compute the loss first."""
+        loss = None if closure is None else mode.set("grad_enabled", True)(closure)()
+        with np.errstate(all="ignore"):
+            for group in self.param_groups:
+                grads = {p: grad._array for p in group["params"] if (grad := p.grad) is not None}
+                for pack in packs_for(self, list(grads)):
+                    w = pack.join([p._array for p in pack.members])
+                    g = pack.join([grads[p] for p in pack.members])
+                    new = self.update(w, g, pack.state, group)
+                    new = new if new.dtype == w.dtype else np.astype(new, w.dtype)
+                    for p, part in zip(pack.members, pack.split(new), strict=True):
+                        p._array = part
+        return loss
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Forget the gradients, which would otherwise add up from step to step."""
+        for group in self.param_groups:
+            clear_gradients(group["params"], set_to_none)
+
+    def add_param_group(self, param_group: Group) -> None:
         """Add parameters, with settings of their own where they differ from the defaults."""
         given = param_group["params"]
         params = [given] if isinstance(given, Tensor) else list(given)
@@ -39,46 +78,115 @@ class Optimizer:
                 "An optimizer updates leaf tensors only, not results such as tg.randn(3, "
                 "requires_grad=True) * 0.1. Scale first, and then call .requires_grad_()."
             )
-        known = [p for group in self.param_groups for p in group["params"]]
-        if len(set(map(id, known + params))) < len(known + params):
+        listed = self._parameters() + params
+        if len(set(map(id, listed))) < len(listed):
             raise ValueError("A parameter is listed twice, so it would step twice. List it once.")
         group = {**self.defaults, **param_group, "params": params}
-        self.check(group)
+        self._check(group)
         self.param_groups.append(group)
 
-    def check(self, group: dict[str, Any]) -> None:
-        """Raise if a setting is out of range."""
+    @property
+    def state(self) -> dict[Tensor, State]:
+        """What is remembered of each parameter, to read or change before the next step."""
+        self._unpack(self._packs.values())
+        return self._unpacked
+
+    def state_dict(self) -> dict[str, Any]:
+        """A snapshot of the settings and the state. Parameters go by their number."""
+        states = dict(self._unpacked)
+        for pack in set(self._packs.values()):
+            states |= pack.states()
+        numbers = {p: number for number, p in enumerate(self._parameters())}
+        return {
+            "state": {numbers[p]: _copied(states[p], Value.wrap) for p in numbers if p in states},
+            "param_groups": [
+                {**group, "params": [numbers[p] for p in group["params"]]}
+                for group in self.param_groups
+            ],
+        }
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Go on from a `state_dict`. If it does not fit, nothing changes."""
+        unfit = f"This state does not fit {type(self).__name__}: {{}}. Build it as it was then."
+        if not isinstance(state_dict, Mapping) or set(state_dict) != {"state", "param_groups"}:
+            raise ValueError(unfit.format("it is not an optimizer's state_dict"))
+        groups, saved = state_dict["param_groups"], state_dict["state"]
+        sizes = [[len(group["params"]) for group in side] for side in (groups, self.param_groups)]
+        if sizes[0] != sizes[1]:
+            raise ValueError(unfit.format("its groups have {} parameters, not {}".format(*sizes)))
+        for group in groups:
+            if lacking := set(self.defaults) - set(group):
+                raise ValueError(unfit.format(f"it has no {', '.join(sorted(lacking))}"))
+            self._check(group)
+        numbers = [number for group in groups for number in group["params"]]
+        pairs = zip(self._parameters(), numbers, strict=True)
+        states = {p: _copied(saved[n], np.asarray) for p, n in pairs if n in saved}
+        for p, state in states.items():
+            for key, value in self.start(p._array).items() if state else ():
+                if key not in state or np.shape(state[key]) != np.shape(value):
+                    raise ValueError(unfit.format(f"it has no {key} for a shape of {p.shape}"))
+                state[key] = state[key] if isinstance(value, np.ndarray) else type(value)(state[key])
+        self.state.clear()
+        self.state.update(states)
+        for own, group in zip(self.param_groups, groups, strict=True):
+            own.update(group, params=own["params"])
+
+    def __repr__(self) -> str:
+        groups = (
+            ", ".join(f"{key}={value}" for key, value in group.items() if key != "params")
+            for group in self.param_groups
+        )
+        return f"{type(self).__name__}({'; '.join(groups)})"
+
+    def _parameters(self) -> list[Tensor]:
+        return [p for group in self.param_groups for p in group["params"]]
+
+    def _check(self, group: Group) -> None:
         for name in self.defaults:
+            if not isinstance(group[name], int | float | tuple | list):
+                continue
             values = np.ravel(group[name])
             if not np.all(values >= 0) or (name == "betas" and np.any(values >= 1)):
                 mend = "two numbers from 0 to below 1" if name == "betas" else "0 or more"
                 raise ValueError(f"{type(self).__name__} got {name}={group[name]}. Use {mend}.")
 
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        """Forget the gradients, which would otherwise add up from step to step."""
-        for group in self.param_groups:
-            clear_gradients(group["params"], set_to_none)
+    def _unpack(self, packs: Iterable[Pack]) -> None:
+        for pack in set(packs):
+            self._unpacked.update(pack.states())
+            pack.state.clear()  # which tells a compiled step that this pack is no more
+            for p in pack.members:
+                del self._packs[p]
 
-    def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
-        """Update each parameter that has a gradient. `closure` may compute the loss first."""
-        loss = None if closure is None else mode.set("grad_enabled", True)(closure)()
-        with np.errstate(all="ignore"):
-            for group in self.param_groups:
-                for p in group["params"]:
-                    if (grad := p.grad) is not None:
-                        w = p._array
-                        new = self.update(w, grad._array, self.state.setdefault(p, {}), group)
-                        p._array = as_array(
-                            new if new.dtype == w.dtype else np.astype(new, w.dtype)
-                        )
-        return loss
 
-    def update(self, w: Array, g: Array, state: dict[str, Any], group: dict[str, Any]) -> Array:
-        """The new weights. A graph may hold `w` and `g`, so only `state` may change in place."""
-        raise NotImplementedError(f"{type(self).__name__} needs an update() or a step().")
+@primitive
+def packs_for(optimizer: Optimizer, ready: list[Tensor]) -> list[Pack]:
+    """Packs of just these parameters. One that is only partly ready is split for good."""
+
+    def state_of(p: Tensor) -> State:
+        return optimizer._unpacked.pop(p, None) or optimizer.start(np.empty(p.shape, p.dtype))
+
+    packs, is_ready = [], set(ready).issuperset
+    for pack in dict.fromkeys(map(optimizer._packs.get, ready)):
+        if pack is None:
+            packs += packed([p for p in ready if p not in optimizer._packs], state_of)
+        elif is_ready(pack.members) and pack.layout == layout_of(pack.members):
+            packs.append(pack)
+            continue
+        else:
+            optimizer._unpack([pack])
+            return packs_for.__wrapped__(optimizer, ready)  # type: ignore[attr-defined,no-any-return]
+        optimizer._packs.update({p: pack for pack in packs for p in pack.members})
+    return packs
 
 
 def clear_gradients(params: Iterable[Tensor], set_to_none: bool) -> None:
     for p in params:
         if p._node is not None and p._node.grad is not None:
             p._node.grad = None if set_to_none else p.wrap(np.zeros_like(p._array))
+
+
+def _copied(state: State, wrap: Callable[[Array], Any]) -> State:
+    return {
+        key: wrap(np.array(unwrap(value))) if hasattr(value, "shape") else value
+        for key, value in state.items()
+    }

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..engine import Array
-from .optimizer import Optimizer
+from .optimizer import Group, Optimizer
+from .packs import State
 
 
 class SGD(Optimizer):
@@ -34,15 +35,16 @@ class SGD(Optimizer):
         settings = {"lr": lr, "momentum": momentum, "dampening": dampening}
         super().__init__(params, {**settings, "weight_decay": weight_decay, "nesterov": nesterov})
 
-    def update(self, w: Array, g: Array, state: dict[str, Any], group: dict[str, Any]) -> Array:
+    def start(self, w: Array) -> State:
+        return {"step": 0, "momentum_buffer": np.zeros(w.shape, w.dtype)}
+
+    def update(self, w: Array, g: Array, state: State, group: Group) -> Array:
         if group["weight_decay"]:
             g = g + group["weight_decay"] * w
         if momentum := group["momentum"]:
-            if "momentum_buffer" in state:
-                state["momentum_buffer"] *= momentum
-                state["momentum_buffer"] += (1 - group["dampening"]) * g
-            else:
-                state["momentum_buffer"] = np.copy(g)
             velocity = state["momentum_buffer"]
+            velocity *= momentum
+            velocity += (1 - group["dampening"] * (state["step"] > 0)) * g  # the first g is whole
+            state["step"] += 1
             g = g + momentum * velocity if group["nesterov"] else velocity
         return w - group["lr"] * g

@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.DEFAULT_GOAL := help
+.PHONY: help demo test lint bench pictures
+
+help: ## List these targets
+	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 10
+
+demo: $(VENV)/.product ## Train a classifier on handwritten digits, and draw its graph
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.tools ## Run the tests. Those that need PyTorch, a browser or TeX skip without it
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.tools ## Check style, types and the order of the layers
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(VENV)/.peers ## Time training steps and start-up against PyTorch and JAX
+	$(BIN)/python -m benchmarks
+
+pictures: $(VENV)/.tools ## Redraw the pictures in docs/
+	$(BIN)/python docs/pictures/redraw.py
+
+$(VENV)/.product: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/pip install --quiet --editable ".[all]"
+	@touch $@
+
+$(VENV)/.tools: $(VENV)/.product
+	$(BIN)/pip install --quiet --group dev
+	@touch $@
+
+$(VENV)/.peers: $(VENV)/.product
+	$(BIN)/pip install --quiet --group peers
+	@touch $@

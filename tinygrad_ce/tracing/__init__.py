@@ -1,0 +1,1 @@
+"""A stand-in array that records NumPy calls. Formulas and compiled steps both come from it."""

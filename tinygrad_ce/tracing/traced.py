@@ -1,0 +1,180 @@
+"""`Traced` passes for an array or a number, and hands every use of itself to the recorder."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..engine import Value, mode, primitive
+from .tape import Call, Untraceable, evaluate, mapped
+
+# Each of Python's operators, by its name in `operator`: its ufunc and its sign.
+OPERATORS: dict[str, tuple[np.ufunc, str]] = {
+    "add": (np.add, "+"),
+    "sub": (np.subtract, "-"),
+    "mul": (np.multiply, "*"),
+    "truediv": (np.divide, "/"),
+    "floordiv": (np.floor_divide, "//"),
+    "mod": (np.remainder, "%"),
+    "pow": (np.power, "**"),
+    "matmul": (np.matmul, "@"),
+    "and": (np.bitwise_and, "&"),
+    "or": (np.bitwise_or, "|"),
+    "xor": (np.bitwise_xor, "^"),
+    "lt": (np.less, "<"),
+    "le": (np.less_equal, "<="),
+    "gt": (np.greater, ">"),
+    "ge": (np.greater_equal, ">="),
+    "eq": (np.equal, "=="),
+    "ne": (np.not_equal, "!="),
+    "neg": (np.negative, "-"),
+    "pos": (np.positive, "+"),
+    "invert": (np.invert, "~"),
+    "abs": (np.abs, "abs"),
+}
+NUMBERS = (int, float, np.generic)
+_FACTS = {"shape", "ndim", "size", "dtype", "itemsize"}  # the same on every replay
+_ASKING_FACTS = {np.shape, np.ndim, np.size, np.result_type, np.can_cast, np.iscomplexobj}
+
+
+@primitive
+def concrete(value: Any) -> Any:
+    """The value itself is needed, by a branch or by `float()`. The recorder may refuse."""
+    return value
+
+
+def use(function: Any, *args: Any, **options: Any) -> Any:
+    """Hand a call to the recorder. With none at work, a stand-in is just its value."""
+    if mode.recorder is None or function in _ASKING_FACTS:
+        return evaluate(function, *calls_in((args, options)))
+    return mode.recorder(function, args, options)
+
+
+def calls_in(tree: Any) -> Any:
+    return mapped(tree, Traced, lambda traced: traced.call)
+
+
+class Traced:
+    """A handle on a Call. Like an ndarray it can be changed in place: it then gets a new Call."""
+
+    def __init__(self, call: Call, is_shared: bool = False) -> None:
+        self.call = call
+        self.is_shared = is_shared  # whether a write would also show somewhere else
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return type(self.call.value)  # so that isinstance() answers as it would unrecorded
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if any(isinstance(arg, Value) for arg in args):
+            return NotImplemented
+        (out,) = options.pop("out", [None])
+        if method == "at" or "where" in options or not isinstance(out, Traced | None):
+            raise Untraceable("It writes into a NumPy array. Build a new one with tg.where or +.")
+        result = use(ufunc if method == "__call__" else getattr(ufunc, method), *args, **options)
+        return result if out is None else out.become(result)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        if any(issubclass(kind, Value) for kind in types):
+            return NotImplemented
+        if options.get("out") is not None:
+            raise Untraceable("It passes out= to NumPy. Use the function's result.")
+        return use(function, *args, **options)
+
+    def become(self, result: Any) -> Traced:
+        """What `+=` does to an array."""
+        if self.is_shared or mode.recorder is None:
+            raise Untraceable("It writes into a NumPy array in place. Write x = x + y instead.")
+        self.call = np.astype(np.broadcast_to(result, self.shape), self.dtype).call
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "call" or name.startswith("__"):
+            raise AttributeError(name)
+        found = getattr(self.call.value, name)
+        if name in _FACTS:
+            return found
+        if name in _METHODS:
+            return lambda *args, **options: _METHODS[name](self, *args, **options)
+        return getattr(self.known(), name)
+
+    @property
+    def T(self) -> Any:
+        return np.transpose(self)
+
+    @property
+    def mT(self) -> Any:
+        return np.transpose(self, (*range(self.ndim - 2), self.ndim - 1, self.ndim - 2))
+
+    def __getitem__(self, key: Any) -> Any:
+        return use(operator.getitem, self, key)
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        raise Untraceable("It writes into a NumPy array. Build a new one with np.where.")
+
+    def __len__(self) -> int:
+        return len(self.call.value)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self)))
+
+    def known(self) -> Any:
+        return concrete(self) if mode.recorder else self.call.value
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        return np.array(self.known(), dtype)
+
+    def __bool__(self) -> bool:
+        return bool(concrete(self != 0) if mode.recorder else self.call.value)
+
+
+def _varargs(function: Any) -> Callable[..., Any]:
+    """`x.reshape(2, 3)` is `np.reshape(x, (2, 3))`."""
+    return lambda x, *sizes: function(x, *sizes) if len(sizes) < 2 else function(x, sizes)
+
+
+_METHODS: dict[str, Callable[..., Any]] = {
+    **{
+        name: getattr(np, name)
+        for name in [
+            *("all", "any", "argmax", "argmin", "argsort", "astype", "clip", "copy", "cumsum"),
+            *("dot", "max", "mean", "min", "prod", "ravel", "round", "squeeze", "std", "sum"),
+            *("swapaxes", "take", "var"),
+        ]
+    },
+    "flatten": np.ravel,
+    "reshape": _varargs(np.reshape),
+    "transpose": _varargs(np.transpose),
+    "item": lambda x: use(np.generic.item, x) if isinstance(x, np.generic) else x.known().item(),
+}
+
+
+def _operator(name: str, reflected: bool = False, in_place: bool = False) -> Callable[..., Any]:
+    def method(self: Traced, *other: Any) -> Any:
+        args = (*other, self) if reflected else (self, *other)
+        if all(isinstance(arg, NUMBERS) for arg in args):  # Python's numbers never widen an array
+            return use(getattr(operator, f"__{name}__"), *args)
+        if not isinstance(self, np.ndarray | np.generic) and not isinstance(other[0], np.ndarray):
+            return NotImplemented  # such as [0] * n
+        if not all(isinstance(arg, (*NUMBERS, np.ndarray, list, tuple)) for arg in other):
+            return NotImplemented
+        result = use(OPERATORS[name][0], *args)
+        return self.become(result) if in_place and isinstance(self, np.ndarray) else result
+
+    return method
+
+
+def _on_the_value(function: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda self, *args: function(self.known(), *args)
+
+
+for _name, (_ufunc, _sign) in OPERATORS.items():
+    setattr(Traced, f"__{_name}__", _operator(_name))
+    if hasattr(operator, f"__i{_name}__"):
+        setattr(Traced, f"__r{_name}__", _operator(_name, reflected=True))
+        setattr(Traced, f"__i{_name}__", _operator(_name, in_place=True))
+for _function in (float, int, operator.index, hash, format, repr, str, round, divmod):
+    setattr(Traced, f"__{_function.__name__}__", _on_the_value(_function))
