@@ -6,7 +6,8 @@ from typing import Any, TypedDict, Unpack
 import numpy as np
 
 from .engine import Array, Operand, Value
-from .engine.arrays import Default, snapshot, unwrap
+from .engine.arrays import snapshot, unwrap
+from .engine.dtypes import Default
 from .ops import random
 from .ops.arguments import check_device, operand, sizes
 from .ops.random import Generator

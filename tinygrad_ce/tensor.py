@@ -9,7 +9,8 @@ from typing import Any, Self
 import numpy as np
 
 from .engine import Array, Node, Operand, Value, backward, mode
-from .engine.arrays import Default, snapshot, unwrap
+from .engine.arrays import snapshot, unwrap
+from .engine.dtypes import Default
 from .engine.walk import seed
 from .ops import (
     activations,
@@ -157,7 +158,8 @@ class Tensor(Value):
 
     def _own_node(self) -> Node:
         if self._node is None:
-            self._node = Node(requires_grad=False)
+            self._node = Node()
+            self._node.requires_grad = False
         return self._node
 
     # Shape and dtype

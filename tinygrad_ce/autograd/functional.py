@@ -37,11 +37,10 @@ def grad(
     targets = [_node_of(x, position) for position, x in enumerate(inputs)]
     ends = set(targets)
     seeds: dict[Node, Array] = {}
-    with mode.set("grad_enabled", create_graph):
-        for output, weights in zip(outputs, _weights(grad_outputs, outputs), strict=True):
-            node, start = seed(output, weights, create_graph)
-            seeds[node] = add(seeds[node], start) if node in seeds else start
-        arrived = {step.node: step.upstream for step in walk(seeds, create_graph, ends)}
+    for output, weights in zip(outputs, _weights(grad_outputs, outputs), strict=True):
+        node, start = seed(output, weights, create_graph)
+        seeds[node] = add(seeds[node], start) if node in seeds else start
+    arrived = {step.node: step.upstream for step in walk(seeds, create_graph, ends)}
 
     gradients: list[Tensor | None] = []
     for position, (x, node) in enumerate(zip(inputs, targets, strict=True)):

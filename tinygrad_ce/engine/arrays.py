@@ -1,6 +1,6 @@
-"""How outside data becomes an array of ours, and which float type a result has."""
+"""How outside data becomes an array of ours."""
 
-from collections.abc import Sequence
+import contextvars
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import numpy as np
 from .graph import Array, Operand, Value
 from .hook import primitive
 
-
-class Default:
-    dtype: np.dtype[Any] = np.dtype(np.float32)
+# Ops run in a copy of this context, where an infinity or a NaN shows in the values and raises no
+# warning, as in PyTorch. That is ten times cheaper than entering np.errstate for each op.
+QUIET = contextvars.Context()
+QUIET.run(np.seterr, all="ignore")
 
 
 @primitive
@@ -34,8 +35,11 @@ def unwrap(data: Operand) -> Array:
     return data
 
 
-def float_dtype(arrays: Sequence[Array]) -> np.dtype[Any] | None:
-    """The widest float type among `arrays`. As in PyTorch, a 0-d array widens no larger one."""
-    floats = [array for array in arrays if array.dtype.kind == "f"]
-    dtypes = [array.dtype for array in floats if array.ndim] or [array.dtype for array in floats]
-    return max(dtypes, default=None)
+def as_array(result: Any) -> Array:
+    """NumPy gives scalars where we want 0-d arrays."""
+    if isinstance(result, (np.generic, int, float)):
+        return zero_dimensional(result)
+    return result._array if isinstance(result, Value) else result
+
+
+zero_dimensional = primitive(np.asarray)

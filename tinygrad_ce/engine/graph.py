@@ -5,8 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from operator import attrgetter
 from types import CodeType
 from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
@@ -20,11 +20,14 @@ Operand: TypeAlias = Any  # what a user may pass for a tensor: a Tensor, ndarray
 
 PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
+Place: TypeAlias = tuple[CodeType, int]  # an instruction. Finding its line can wait until asked.
+_serials = itertools.count()
 
-def _users_place() -> tuple[CodeType, int]:
-    """The innermost instruction outside this package. Finding its line can wait until asked."""
+
+def users_place() -> Place:
+    """The innermost instruction outside this package."""
     frame = sys._getframe(2)
-    while frame.f_back and frame.f_code.co_filename.startswith(PACKAGE):
+    while frame.f_code.co_filename.startswith(PACKAGE) and frame.f_back:
         frame = frame.f_back
     return frame.f_code, frame.f_lasti
 
@@ -36,27 +39,37 @@ class Scope:
     kind: str
     path: str
     outer: Scope | None
+    place: Place | None  # the user's call of one of our own modules, found once for all its nodes
 
 
-@dataclass(slots=True, weakref_slot=True, eq=False, repr=False)
 class Node:
     """One call of an op or, with no op, a leaf. A leaf's values are in its users' `args`."""
 
-    op: Op | None = None
-    args: tuple[Array, ...] = ()  # the op's positional arguments, as they were at the call
-    options: dict[str, Any] = field(default_factory=dict)  # its keyword-only arguments
-    inputs: tuple[Node | None, ...] = ()  # where each argument came from; None for a constant
-    wanted: tuple[int, ...] = ()  # the positions of the arguments that need a gradient
-    scope: Scope | None = None
-    requires_grad: bool = True
     out: Array = None
     grad: Tensor | None = None
     name: str | None = None
-    saved: dict[Any, Any] = field(default_factory=dict)  # see `reused`
+    requires_grad = True
     lease: object = None  # see lifetime.py
-    is_cut: bool = False
-    serial: int = field(default_factory=itertools.count().__next__)
-    place: tuple[CodeType, int] = field(default_factory=_users_place)
+    is_cut = False
+
+    def __init__(
+        self,
+        op: Op | None = None,
+        args: Sequence[Array] = (),
+        options: Mapping[str, Any] = {},
+        inputs: Sequence[Node | None] = (),
+        wanted: Sequence[int] = (),
+        scope: Scope | None = None,
+    ) -> None:
+        self.op = op
+        self.args = args  # the op's positional arguments, as they were at the call
+        self.options = options  # its keyword-only arguments
+        self.inputs = inputs  # where each argument came from; None for a constant
+        self.wanted = wanted  # the positions of the arguments that need a gradient
+        self.scope = scope
+        self.saved: dict[Any, Any] = {}  # see `reused`
+        self.serial = next(_serials)
+        self.place = (scope and scope.place) or users_place()
 
     def __repr__(self) -> str:
         return f"<{self.op.name if self.op else 'leaf'}>"
@@ -73,13 +86,17 @@ class Value:
     """An array and the node that it came from. Either may be rebound; the array never changes."""
 
     plain: ClassVar[type[Tensor]]  # the type of results, so that Parameter * 2 is no Parameter
+    kinds: ClassVar[set[type]] = set()  # every subclass, for a quick look at many arguments
     _array: Array
     _node: Node | None = None
 
-    @classmethod
-    def wrap(cls, array: Array, node: Node | None = None) -> Tensor:
+    def __init_subclass__(cls) -> None:
+        Value.kinds.add(cls)
+
+    @staticmethod
+    def wrap(array: Array, node: Node | None = None) -> Tensor:
         """A tensor around an array that nobody will change, with no copy."""
-        value = object.__new__(cls.plain)
+        value = object.__new__(Value.plain)
         value._array, value._node = array, node
         return value
 

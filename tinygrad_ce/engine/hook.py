@@ -24,17 +24,15 @@ def primitive(function: Callable[P, T]) -> Callable[P, T]:
     return hooked
 
 
-@primitive
 def called(name: str, value: T) -> T:
     """Give a part of a rule a name, which its printed formula then uses.
 
     >>> tg.called("p", 0.25)
     0.25
     """
-    return value
+    return value if mode.recorder is None else mode.recorder(called, (name, value), {})
 
 
-@primitive
 def reads_as(plain: Callable[[], Any], careful: T) -> T:
     """Compute `careful`, but print the formula of `plain()`, which is the same mathematically.
 
@@ -42,4 +40,4 @@ def reads_as(plain: Callable[[], Any], careful: T) -> T:
     >>> float(tg.reads_as(lambda: np.exp(x) - 1, np.expm1(x)))
     1e-20
     """
-    return careful
+    return careful if mode.recorder is None else mode.recorder(reads_as, (plain, careful), {})

@@ -15,7 +15,7 @@ class Mode(threading.local):
     grad_enabled = True
     running: Node | None = None  # the node whose forward function or rule is at work
     scope: Scope | None = None  # the module call that new nodes belong to
-    recorder: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any] | None = None  # see hook.py
+    recorder: Callable[[Any, Any, Any], Any] | None = None  # see hook.py
 
     @contextmanager
     def set(self, setting: str, value: object) -> Iterator[None]:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import MethodType
-from typing import TYPE_CHECKING, Any, TypeVar, cast, overload
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import numpy as np
 
-from .arrays import Default, float_dtype, snapshot, unwrap
+from .arrays import QUIET, snapshot, unwrap
+from .dtypes import compute
 from .graph import Array, Node, Operand, Value
 from .mode import mode
 
@@ -62,21 +63,23 @@ class Op:
             args, options = call.args, call.kwargs
 
         outer = mode.running
-        if outer is not None and not any([isinstance(arg, Value) for arg in args]):  # noqa: C419
-            return cast("Tensor", self._run(args, options))  # inside an op, arrays stay arrays
+        if outer is not None and Value.kinds.isdisjoint(map(type, args)):
+            return self.run(args, options)  # type: ignore[no-any-return]  # arrays stay arrays
 
         arrays, inputs, wanted = [], [], []
         for position, arg in enumerate(args):
-            source = arg._node if isinstance(arg, Value) else None
-            arrays.append(arg._array if isinstance(arg, Value) else self._constant(position, arg))
+            if isinstance(arg, Value):
+                array, source = arg._array, arg._node
+                if source is not None and source.requires_grad:
+                    wanted.append(position)
+            else:
+                array, source = arg if arg is None else self._constant(position, arg), None
+            arrays.append(array)
             inputs.append(source)
-            if source is not None and source.requires_grad:
-                wanted.append(position)
 
-        node = Node(self, tuple(arrays), options, tuple(inputs), tuple(wanted), mode.scope)
-        mode.running = node
+        mode.running = node = Node(self, arrays, options, inputs, wanted, mode.scope)
         try:
-            node.out = out = self._compute(node)
+            node.out = out = QUIET.copy().run(compute, self, node)
         except ValueError as error:
             if self.needs is None:
                 raise
@@ -86,6 +89,11 @@ class Op:
             mode.running = outer
         recorded = wanted and mode.grad_enabled and out.dtype.kind == "f"
         return Value.wrap(out, node if recorded else None)
+
+    def run(self, args: Sequence[Array], options: Mapping[str, Any]) -> Array:
+        """The forward function, on arrays."""
+        recorder = mode.recorder
+        return self.forward(*args, **options) if recorder is None else recorder(self, args, options)
 
     @overload
     def __get__(self, tensor: Value, owner: type | None = None) -> Callable[..., Tensor]: ...
@@ -104,45 +112,10 @@ class Op:
     def _constant(self, position: int, arg: Operand) -> Array:
         if isinstance(arg, np.generic):
             return arg.item()  # unlike a NumPy scalar, a Python number never widens an array
-        if arg is None or isinstance(arg, int | float):
+        if isinstance(arg, int | float):
             return arg
         is_data = position in self.rules or self.variadic or isinstance(arg, list)
         return snapshot(unwrap(arg)) if is_data or hasattr(arg, "__array__") else arg
-
-    def _run(self, args: tuple[Array, ...], options: dict[str, Any]) -> Array:
-        recorder = mode.recorder
-        return self.forward(*args, **options) if recorder is None else recorder(self, args, options)
-
-    @np.errstate(all="ignore")  # an infinity or a NaN shows in the values, as in PyTorch
-    def _compute(self, node: Node) -> Array:
-        """Run the forward function. Integers take the float type of the other inputs."""
-        positions = range(len(node.args)) if self.variadic else self.rules
-        arrays = {i: node.args[i] for i in positions if hasattr(node.args[i], "dtype")}
-        dtypes = {array.dtype for array in arrays.values()}
-        dtype = dtypes.pop() if len(dtypes) == 1 else float_dtype([*arrays.values()])
-        if dtype is None or dtype.kind != "f":
-            if not any(hasattr(arg, "dtype") for arg in node.args):  # only numbers: tg.exp(1.0)
-                node.args = (snapshot(node.args[0]), *node.args[1:])
-                return self._compute(node)
-            out = as_array(self._run(node.args, node.options))
-            if out.dtype.kind != "f" or not self.rules or "dtype" in node.options:
-                return out
-            dtype, dtypes = Default.dtype, {out.dtype}  # such as 1 / 2: start again on floats
-        if dtypes:
-            node.args = tuple(
-                np.astype(arg, dtype) if i in arrays and arg.dtype.kind != "f" else arg
-                for i, arg in enumerate(node.args)
-            )
-        out = as_array(self._run(node.args, node.options))
-        keeps_dtype = out.dtype == dtype or out.dtype.kind != "f" or "dtype" in node.options
-        return out if keeps_dtype else np.astype(out, dtype)
-
-
-def as_array(result: Any) -> Array:
-    """NumPy gives scalars where we want 0-d arrays."""
-    if isinstance(result, Value):
-        return result._array
-    return np.asarray(result) if isinstance(result, np.generic | int | float) else result
 
 
 @overload

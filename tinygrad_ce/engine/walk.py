@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import functools
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from . import lifetime
-from .arrays import snapshot, unwrap
+from .arrays import QUIET, as_array, snapshot, unwrap
 from .graph import Array, Node, Operand, Value, history
 from .mode import mode
-from .op import as_array
 
 
 @dataclass(slots=True, eq=False)
@@ -36,14 +36,16 @@ def walk(
     nodes = history(seeds)
     lifetime.require_whole(nodes, ends=towards or ())
     useful = None if towards is None else _leading_to(towards, nodes)
-    arrived = dict(seeds)
+    arrived, quietly = dict(seeds), QUIET.copy().run
     for node in reversed(nodes):  # every user of a node is newer, so all its shares are in
         if node not in arrived:
             continue
         step = Step(node, arrived.pop(node), {}, {})
-        wanted = [i for i in node.wanted if useful is None or node.inputs[i] in useful]
+        wanted = node.wanted
+        if useful is not None:
+            wanted = [position for position in wanted if node.inputs[position] in useful]
         if wanted:
-            _apply_rules(step, wanted, as_tensors=create_graph)
+            quietly(_apply_rules, step, wanted, create_graph)
         yield step
         for position, share in step.shares.items():
             source = node.inputs[position]
@@ -65,7 +67,7 @@ def seed(output: Any, gradient: Operand = None, create_graph: bool = False) -> t
                 f"backward() starts from one number, but this tensor has shape {value.shape}. "
                 "Reduce it with .sum() or .mean(), or pass a gradient of that shape."
             )
-        return output._node, np.ones(value.shape, value.dtype)
+        return output._node, np.array(1, value.dtype, ndmin=value.ndim)
     if not (create_graph and isinstance(gradient, Value)):
         gradient = snapshot(unwrap(gradient))
     if gradient.shape != value.shape:
@@ -73,23 +75,22 @@ def seed(output: Any, gradient: Operand = None, create_graph: bool = False) -> t
             f"backward() got a gradient of shape {gradient.shape} for a tensor of shape "
             f"{value.shape}. Give one weight for each element."
         )
-    return output._node, np.astype(gradient, value.dtype)
+    with mode.set("grad_enabled", create_graph):
+        return output._node, np.astype(gradient, value.dtype)
 
 
 def backward(seeds: dict[Node, Array], retain_graph: bool, create_graph: bool) -> None:
     """Add to the `.grad` of every node. Nothing is added unless the whole walk succeeds."""
     totals = {}
-    with mode.set("grad_enabled", create_graph):
-        for step in walk(seeds, create_graph):
-            node, before = step.node, step.node.grad
-            if before is None:
-                totals[node] = step.upstream
-            else:
-                totals[node] = add(before if create_graph else before._array, step.upstream)
+    for step in walk(seeds, create_graph):
+        node, total = step.node, step.upstream
+        if node.grad is not None:
+            total = add(node.grad if create_graph else node.grad._array, total)
+        totals[node] = total
     for node, total in totals.items():
         if not node.requires_grad:  # frozen since the forward pass
             continue
-        if isinstance(total, Value):
+        if create_graph and isinstance(total, Value):
             node.grad = Value.wrap(total._array, total._node)
         elif node.grad is None:
             node.grad = Value.wrap(total)
@@ -100,20 +101,22 @@ def backward(seeds: dict[Node, Array], retain_graph: bool, create_graph: bool) -
 
 @np.errstate(all="ignore")
 def add(total: Array, share: Array) -> Array:
-    total = total + share
-    return total if isinstance(total, Value) else as_array(total)
+    if isinstance(total, Value) or isinstance(share, Value):
+        with mode.set("grad_enabled", True):
+            return total + share
+    return as_array(total + share)
 
 
-@np.errstate(all="ignore")
-def _apply_rules(step: Step, wanted: list[int], as_tensors: bool) -> None:
+def _apply_rules(step: Step, wanted: Sequence[int], as_tensors: bool) -> None:
     node, g = step.node, step.upstream
-    op, out, args = node.op, node.out, list(node.args)
+    op, out, args = node.op, node.out, node.args
     assert op is not None
     if as_tensors:  # the same rules then record a graph of their own, for higher derivatives
-        out = Value.wrap(out, node)
+        out, args = Value.wrap(out, node), list(args)
         for position in node.wanted:
             args[position] = Value.wrap(args[position], node.inputs[position])
-    outer, mode.running = mode.running, node
+    before = mode.running, mode.grad_enabled
+    mode.running, mode.grad_enabled = node, as_tensors
     try:
         parts = op.rules[0](g, out, *args, **node.options) if op.variadic and op.rules else None
         for position in wanted:
@@ -127,33 +130,37 @@ def _apply_rules(step: Step, wanted: list[int], as_tensors: bool) -> None:
                     f"The input {name} of {op.name} needs a gradient, but has no rule. "
                     f'Pass it detached, or add @{op.name}.rule("{name}").'
                 )
-            if not (as_tensors and isinstance(emitted, Value)):
+            if type(emitted) is not np.ndarray and not (as_tensors and isinstance(emitted, Value)):
                 emitted = as_array(emitted)
+            value = node.args[position]
+            fits = getattr(emitted, "shape", None) == value.shape and emitted.dtype is value.dtype
             step.emitted[position] = emitted
-            step.shares[position] = _fit(emitted, node.args[position], op.name)
+            step.shares[position] = emitted if fits else _fit(emitted, value, op.name)
     finally:
-        mode.running = outer
+        mode.running, mode.grad_enabled = before
 
 
-def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[int, ...]:
-    """The axes of `shape` along which an array of the `original` shape was repeated."""
+@functools.lru_cache(256)
+def broadcast_axes(shape: tuple[int, ...], original: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The axes along which the `original` shape was repeated to fill `shape`, if it can be."""
     added = len(shape) - len(original)
-    return tuple(i for i, n in enumerate(shape) if i < added or original[i - added] == 1 != n)
+    if added < 0 or any(m not in (1, n) for n, m in zip(shape[added:], original, strict=True)):
+        return None
+    return tuple(i for i, n in enumerate(shape) if i < added or original[i - added] != n)
 
 
 def _fit(gradient: Array, value: Array, name: str) -> Array:
     """Give a gradient its value's shape and dtype. A repeated value gets the sum of its copies'."""
     shape = getattr(gradient, "shape", None)
     if shape != value.shape:
-        pairs = zip((shape or ())[::-1], value.shape[::-1], strict=False)
-        if shape is None or len(shape) < value.ndim or any(m not in (1, n) for n, m in pairs):
+        axes = None if shape is None else broadcast_axes(shape, value.shape)
+        if axes is None:
             given = repr(gradient) if shape is None else f"a gradient of shape {shape}"
             raise ValueError(
                 f"A rule of {name} returned {given} for an input of shape {value.shape}. "
                 "Return an array of the input's shape, or of the shape that it was broadcast to."
             )
-        summed = np.add.reduce(gradient, broadcast_axes(shape, value.shape), keepdims=True)
-        gradient = summed.reshape(value.shape)
+        gradient = np.add.reduce(gradient, axes, keepdims=True).reshape(value.shape)
     return gradient if gradient.dtype == value.dtype else np.astype(gradient, value.dtype)
 
 

@@ -36,7 +36,7 @@ class Linear(Module):
             parameter.uniform_(-bound, bound)
 
     def forward(self, input: Operand) -> Tensor:
-        return linear(astype(input, self.weight.dtype), self.weight, self.bias)
+        return linear(astype(input, self.weight._array.dtype), self.weight, self.bias)
 
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"

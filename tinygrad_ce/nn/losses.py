@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ..engine import Operand, Value
-from ..engine.arrays import Default
+from ..engine import Array, Operand, Value
+from ..engine.dtypes import Default
 from ..ops import losses
 from ..ops.arguments import operand, refuse
 from ..ops.losses import Form
@@ -31,12 +31,11 @@ def cross_entropy(
     tensor([[-0.341 ,  0.2424,  0.0986]])
     """
     z, y = _real(input), operand(target)
-    form = _form("cross_entropy", z, reduction, ignore_index, label_smoothing)
-    weight = _class_weights(weight, z, form)
-    if y.shape != z.shape or not y.is_floating_point():
-        return losses.cross_entropy(
-            z, _labels("cross_entropy", y, z, form), None, weight, form=form
-        )
+    weight = _class_weights(weight, z)
+    if y._array.dtype.kind != "f" or y.shape != z.shape:
+        form = _form("cross_entropy", z, y, reduction, ignore_index, label_smoothing)
+        return losses.cross_entropy(z, y, None, weight, form=form)
+    form = _form("cross_entropy", z, None, reduction, ignore_index, label_smoothing)
     if ignore_index >= 0:
         raise ValueError("ignore_index needs class indices. For probabilities, zero those rows.")
     return losses.cross_entropy(z, None, astype(y, z.dtype), weight, form=form)
@@ -55,10 +54,9 @@ def nll_loss(
     >>> F.nll_loss([[-0.5, -1.0]], [1])
     tensor(1.)
     """
-    log_p = _real(input)
-    form = _form("nll_loss", log_p, reduction, ignore_index, 0.0)
-    labels = _labels("nll_loss", operand(target), log_p, form)
-    return losses.nll_loss(log_p, labels, _class_weights(weight, log_p, form), form=form)
+    log_p, labels = _real(input), operand(target)
+    form = _form("nll_loss", log_p, labels, reduction, ignore_index, 0.0)
+    return losses.nll_loss(log_p, labels, _class_weights(weight, log_p), form=form)
 
 
 def mse_loss(input: Operand, target: Operand, *, reduction: str = "mean") -> Tensor:
@@ -114,13 +112,13 @@ def one_hot(tensor: Operand, num_classes: int = -1) -> Tensor:
     """
     labels = operand(tensor)
     classes = int(labels.max()) + 1 if num_classes == -1 else num_classes
-    _check_labels("one_hot", labels, classes, ignore_index=None)
+    check_labels("one_hot", labels._array, classes)
     return Value.wrap(np.astype(labels._array[..., None] == np.arange(classes), np.int64))
 
 
 def _real(input: Operand) -> Tensor:
     x = operand(input)
-    return x if x.is_floating_point() else astype(x, Default.dtype)
+    return x if x._array.dtype.kind == "f" else astype(x, Default.dtype)
 
 
 def _check_reduction(name: str, reduction: str) -> None:
@@ -128,45 +126,48 @@ def _check_reduction(name: str, reduction: str) -> None:
         raise ValueError(f'{name} got reduction={reduction!r}. Use "mean", "sum" or "none".')
 
 
-def _form(name: str, z: Tensor, reduction: str, ignore_index: int, smoothing: float) -> Form:
+def _form(
+    name: str, z: Tensor, labels: Tensor | None, reduction: str, ignored: int, smoothing: float
+) -> Form:
     _check_reduction(name, reduction)
     if not 0 <= smoothing <= 1:
         raise ValueError(f"{name} got label_smoothing={smoothing}. Use a number from 0 to 1.")
-    axis = 1 if z.ndim > 1 else 0
-    if not z.ndim or not z.shape[axis]:
-        raise ValueError(f"{name} got shape {z.shape}, with no classes. Give (rows, classes).")
-    return Form((axis,), reduction, ignore_index, smoothing)
-
-
-def _labels(name: str, labels: Tensor, z: Tensor, form: Form) -> Tensor:
-    shape, (axis,) = z.shape, form.axis
-    expected = shape[:axis] + shape[axis + 1 :]
-    if labels.shape != expected and not (z.ndim == 1 and labels.shape == (1,)):
-        if labels.shape == shape and shape[-1] > 1:
+    shape = z._array.shape
+    axis = 1 if len(shape) > 1 else 0
+    if not shape or not shape[axis]:
+        raise ValueError(f"{name} got shape {shape}, with no classes. Give (rows, classes).")
+    if labels is None:
+        return Form((axis,), reduction, None, smoothing)
+    given, expected = labels._array.shape, shape[:axis] + shape[axis + 1 :]
+    if given != expected and not (len(shape) == 1 and given == (1,)):
+        if given == shape and shape[-1] > 1:
             mend = "For one-hot rows use targets.float(); for a binary task, BCEWithLogitsLoss."
-        elif labels.shape == (*expected, 1):
+        elif given == (*expected, 1):
             mend = "Use targets.squeeze(-1)."
         else:
             mend = "Give one label for each row, with the classes along dimension 1 of the input."
         raise ValueError(
-            f"{name} got an input of shape {shape} and targets of shape {labels.shape}, but class "
+            f"{name} got an input of shape {shape} and targets of shape {given}, but class "
             f"indices need shape {expected}. {mend}"
         )
-    _check_labels(name, labels, shape[axis], form.ignore_index)
-    return labels
+    may_ignore = check_labels(name, labels._array, shape[axis], ignored)
+    return Form((axis,), reduction, ignored if may_ignore else None, smoothing)
 
 
-def _check_labels(name: str, labels: Tensor, classes: int, ignore_index: int | None) -> None:
-    values = labels._array
-    if values.dtype.kind not in "iu":
-        raise TypeError(f"{name} needs integer labels, but got {values.dtype}. Use labels.long().")
-    outside = (values < 0) | (values >= classes)
+def check_labels(name: str, labels: Array, classes: int, ignored: int | None = None) -> bool:
+    """Refuse labels outside the classes, and tell whether a row may have the `ignored` one."""
+    if labels.dtype.kind not in "iu":
+        raise TypeError(f"{name} needs integer labels, but got {labels.dtype}. Use labels.long().")
+    outside = labels.astype(np.uint64) >= classes  # a negative label wraps round, far above
+    if type(outside) is np.ndarray and not np.count_nonzero(outside):
+        return ignored is not None and ignored >= 0  # a compiled step cannot know, and goes on
     refuse(
-        outside if ignore_index is None else outside & (values != ignore_index),
-        values,
+        outside if ignored is None else outside & (labels != ignored),
+        labels,
         f"{name} got the label {{}}, but there are {classes} classes. "
         f"Number them from 0 to {classes - 1}, or give the model more outputs.",
     )
+    return True
 
 
 def _check_probabilities(p: Tensor, message: str) -> None:
@@ -194,12 +195,15 @@ def _constant(weight: Operand, like: Tensor) -> Tensor:
     return weights
 
 
-def _class_weights(weight: Operand, z: Tensor, form: Form) -> Tensor | None:
+def _class_weights(weight: Operand, z: Tensor) -> Tensor | None:
     if weight is None:
         return None
-    weights, classes = _constant(weight, z), z.shape[form.axis[0]]
-    if weights.shape != (classes,):
-        raise ValueError(f"The loss got a weight of shape {weights.shape} for {classes} classes.")
+    weights, classes = _constant(weight, z), z.shape[1:2] or z.shape
+    if weights.shape != classes:
+        raise ValueError(
+            f"The loss got a weight of shape {weights.shape} for an input of shape {z.shape}. "
+            "Give one weight for each class."
+        )
     return weights
 
 

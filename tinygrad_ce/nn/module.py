@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ..engine import Operand, Scope, Value, mode
+from ..engine.graph import users_place
 from ..ops.arguments import operand
 from ..optim.optimizer import clear_gradients
 from ..tensor import Tensor
@@ -46,13 +47,19 @@ class Module:
 
     training = True
     _path = ""  # where this module sits in the outermost one, for labels
+    _is_ours = False
+
+    def __init_subclass__(cls) -> None:
+        cls._is_ours = cls.forward.__module__.startswith(f"{__package__}.")
 
     def forward(self, *args: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} has no forward(). Write one.")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        outer = mode.scope
-        mode.scope = Scope(type(self).__name__, self._path, outer)
+        outer, place = mode.scope, None
+        if self._is_ours:
+            place = (outer and outer.place) or users_place()
+        mode.scope = Scope(type(self).__name__, self._path, outer, place)
         try:
             return self.forward(*args, **options)
         finally:

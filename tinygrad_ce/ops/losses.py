@@ -21,32 +21,32 @@ class Form(NamedTuple):
 
     axis: tuple[int]  # where the classes lie: (1,), or (0,) when there is no batch
     reduction: str
-    ignore_index: int
+    ignore_index: int | None  # None when it is known that no row has it
     smoothing: float
 
 
 @op
 def cross_entropy(z: Array, labels: Array, target: Array, weight: Array, *, form: Form) -> Array:
     """L = −Σ y·log p, where p = softmax(z). y comes from either `labels` or `target`."""
-    y, n = distribution(z, labels, target, weight, form)
-    return _reduce(scale(y, -_log_softmax(z, axis=form.axis)), n, form.reduction, form.axis)
+    y, n, _ = distribution(z, labels, target, weight, form)
+    return _surprise(y, _log_softmax(z, axis=form.axis), n, form)
 
 
 @cross_entropy.rule("z")
 def _(
     g: Array, out: Array, z: Array, labels: Array, target: Array, weight: Array, *, form: Form
 ) -> Array:
-    y, n = distribution(z, labels, target, weight, form)
+    y, n, mass = distribution(z, labels, target, weight, form)
     p, y = called("p", _softmax(z, axis=form.axis)), called("y", y)
-    mass = called("Σy", total(y, form.axis))  # 1 for an ordinary row, which leaves p − y
-    return _chain(g, balanced(scale(mass, p) - y, p, form.axis), n, form.reduction, form.axis)
+    error = p - y if mass is None else scale(called("Σy", mass), p) - y
+    return _chain(g, balanced(error, p, form.axis), n, form.reduction, form.axis)
 
 
 @cross_entropy.rule("target")
 def _(
     g: Array, out: Array, z: Array, labels: Array, target: Array, weight: Array, *, form: Form
 ) -> Array:
-    _, n = distribution(z, labels, target, weight, form)
+    _, n, _ = distribution(z, labels, target, weight, form)
     slope = -called("log p", _log_softmax(z, axis=form.axis))
     if form.smoothing:
         slope = scale(1 - form.smoothing, slope)
@@ -58,35 +58,46 @@ def _(
 @op
 def nll_loss(log_p: Array, labels: Array, weight: Array, *, form: Form) -> Array:
     """L = −Σ y·log p, from log-probabilities."""
-    y, n = distribution(log_p, labels, None, weight, form)
-    return _reduce(scale(y, -log_p), n, form.reduction, form.axis)
+    y, n, _ = distribution(log_p, labels, None, weight, form)
+    return _surprise(y, log_p, n, form)
 
 
 @nll_loss.rule("log_p")
 def _(g: Array, out: Array, log_p: Array, labels: Array, weight: Array, *, form: Form) -> Array:
-    y, n = distribution(log_p, labels, None, weight, form)
+    y, n, _ = distribution(log_p, labels, None, weight, form)
     return _chain(g, 0 - called("y", y), n, form.reduction, form.axis)
 
 
 @reused
 def distribution(
     z: Array, labels: Array, target: Array, weight: Array, form: Form
-) -> tuple[Array, Array]:
-    """y, and the N that a mean divides by. Weights, smoothing and ignored rows change no more."""
+) -> tuple[Array, Array, Array]:
+    """y; the N that a mean divides by; and each row's Σy, or None if that is sure to be 1.
+
+    Weights, smoothing and ignored rows change these three and nothing else.
+    """
     classes = z.shape[form.axis[0]]
+    y, kept, n = target, None, max(math.prod(z.shape) // classes, 1)
     weight = None if weight is None else _along_classes(weight, z)
-    if labels is None:
-        y, kept, n = target, None, max(math.prod(z.shape) // classes, 1)
-    else:
+    if labels is not None:
         labels = labels[:, None] if z.ndim > 1 else labels
-        kept = labels != form.ignore_index
-        y = np.astype((labels == _along_classes(np.arange(classes), z)) & kept, z.dtype)
-        n = np.add.reduce(y if weight is None else y * weight, None)
-        n = n + (n == 0)  # with every row ignored, nothing is lost and nothing is learnt
+        hits = labels == _along_classes(np.arange(classes), z)
+        kept = None if form.ignore_index is None else labels != form.ignore_index
+        y = (hits if kept is None else hits & kept).astype(z.dtype)
+        if kept is not None or weight is not None:
+            n = np.add.reduce(y if weight is None else y * weight, None)
+            n = n + (n == 0)  # with every row ignored, nothing is lost and nothing is learnt
     if form.smoothing:
         y = y * (1 - form.smoothing) + form.smoothing / classes
         y = y if kept is None else keep(y, kept)
-    return y if weight is None else y * weight, n
+    y = y if weight is None else y * weight
+    is_ordinary = target is None and kept is None and weight is None
+    return y, n, None if is_ordinary else total(y, form.axis)
+
+
+def _surprise(y: Array, log_p: Array, n: Array, form: Form) -> Array:
+    terms = scale(called("y", y), called("log p", log_p))
+    return 0 - _reduce(terms, called("N", n), form.reduction, form.axis)  # −0.0 would look odd
 
 
 def _along_classes(vector: Array, z: Array) -> Array:

@@ -69,6 +69,7 @@ OURS: dict[Any, Callable[..., Any]] = {
         getattr(np, name): getattr(elementwise, name)
         for name in ("exp", "expm1", "log", "log1p", "sqrt", "abs", "sin", "cos")
     },
+    np.rint: elementwise.round,
     np.sign: elementwise.sign,
     np.floor: elementwise.floor,
     np.ceil: elementwise.ceil,

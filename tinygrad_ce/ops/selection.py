@@ -58,7 +58,7 @@ def _(g: Array, out: Array, x: Array, mask: Array) -> Array:
 @op(symbol="·")
 def scale(a: Array, b: Array) -> Array:
     """`a * b`, except that a zero `a` gives 0 whatever `b` is. It is how a rule avoids 0·∞."""
-    return keep(a * b, a != 0)
+    return keep.forward(a * b, a != 0)
 
 
 @scale.rule("a")

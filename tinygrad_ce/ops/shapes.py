@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..engine import Array, Node, Operand, Value, op
+from ..engine import Array, Operand, Value, op
 from .arguments import Dims, axes_of, axis_of, numpy_spelling, operand, sizes
 from .views import view_of
 
@@ -212,10 +212,12 @@ def _(g: Array, out: Array, x: Array, *, dtype: Any = None) -> Array:
 
 def astype(input: Operand, dtype: Any) -> Tensor:
     """`input` itself if it has that dtype, and otherwise a converted tensor."""
+    if isinstance(input, Value) and input._array.dtype == dtype:
+        return input  # type: ignore[return-value]
     x = operand(input)
     if x.dtype == dtype:
         return x
     result = _astype(x, dtype=np.dtype(dtype))
-    if isinstance(x, Value) and x._node is not None and result._node is None:
-        result._node = Node(name=x._node.name, requires_grad=False)  # data keeps its label
+    if isinstance(x, Value) and result._node is None:
+        result.name = x.name  # data keeps its label
     return result

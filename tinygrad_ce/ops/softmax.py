@@ -23,24 +23,24 @@ def total(x: Array, axis: Axes | None) -> Array:
 @reused
 def _exponentials(z: Array, axis: Axes) -> tuple[Array, Array, Array, Array]:
     """max z; z − max z; its exponential; and the sum of that without the top class's 1."""
+    z = z if z.dtype.kind == "f" else np.astype(z, np.float64)
     peak = np.maximum.reduce(z, axis, keepdims=True, initial=-np.inf)
     shifted = z - peak  # so that no exponential overflows
-    exponentials, top = np.exp(shifted), z == peak
-    ties = total(np.astype(top, z.dtype), axis) - 1
-    return peak, shifted, exponentials, total(np.where(top, 0, exponentials), axis) + ties
+    exponentials = np.exp(shifted)
+    tops = np.floor(exponentials)  # 1 for the top class and any that tie with it, and otherwise 0
+    return peak, shifted, exponentials, total(exponentials - tops, axis) + (total(tops, axis) - 1)
 
 
 def balanced(gradient: Array, p: Array, axis: Axes) -> Array:
     """A gradient of logits sums to 0, because adding one number to them all changes nothing."""
-    # The top class's p − 1 would round to 0, so take minus the sum of the others.
-    top = p > 0.5
-    others = total(np.where(top, 0, gradient), axis)
-    return reads_as(lambda: gradient, np.where(top, 0 - others, gradient))
+    # The top class's p − 1 would round to 0, so make it minus the sum of the others. Rounding p
+    # picks that class out.
+    return reads_as(lambda: gradient, gradient - np.rint(p) * total(gradient, axis))
 
 
 @op
 def _softmax(z: Array, *, axis: Axes) -> Array:
-    _, _, exponentials, rest = _exponentials(_floats(z), axis)
+    _, _, exponentials, rest = _exponentials(z, axis)
     return exponentials / (1 + rest)
 
 
@@ -52,7 +52,7 @@ def _(g: Array, out: Array, z: Array, *, axis: Axes) -> Array:
 
 @op
 def _log_softmax(z: Array, *, axis: Axes) -> Array:
-    _, shifted, _, rest = _exponentials(_floats(z), axis)
+    _, shifted, _, rest = _exponentials(z, axis)
     return shifted - np.log1p(rest)  # log(1 + rest) would round a tiny rest away
 
 
@@ -64,18 +64,14 @@ def _(g: Array, out: Array, z: Array, *, axis: Axes) -> Array:
 
 @op
 def _logsumexp(z: Array, *, axis: Axes, keepdims: bool) -> Array:
-    peak, _, _, rest = _exponentials(_floats(z), axis)
-    result = peak + np.log1p(rest)
+    peak, _, _, rest = _exponentials(z, axis)
+    result = np.where(np.isinf(peak), peak, peak + np.log1p(rest))
     return result if keepdims else np.squeeze(result, axis)
 
 
 @_logsumexp.rule("z")
 def _(g: Array, out: Array, z: Array, *, axis: Axes, keepdims: bool) -> Array:
     return scale(unreduce(g, z, axis), _softmax(z, axis=axis))
-
-
-def _floats(z: Array) -> Array:
-    return z if z.dtype.kind == "f" else np.astype(z, np.float64)
 
 
 @numpy_spelling

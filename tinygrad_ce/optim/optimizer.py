@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from ..engine import Array, Value, mode, primitive
-from ..engine.arrays import unwrap
+from ..engine.arrays import QUIET, unwrap
 from ..tensor import Tensor
-from .packs import Pack, State, layout_of, packed
+from .packs import Pack, State, packed
 
 Group = dict[str, Any]  # the settings, and the parameters that they are for under "params"
 
@@ -52,16 +52,12 @@ class Optimizer:
     def step(self, closure: Callable[[], Tensor] | None = None) -> Tensor | None:
         """Update each parameter that has a gradient. `closure` may compute the loss first."""
         loss = None if closure is None else mode.set("grad_enabled", True)(closure)()
-        with np.errstate(all="ignore"):
-            for group in self.param_groups:
-                grads = {p: grad._array for p in group["params"] if (grad := p.grad) is not None}
-                for pack in packs_for(self, list(grads)):
-                    w = pack.join([p._array for p in pack.members])
-                    g = pack.join([grads[p] for p in pack.members])
-                    new = self.update(w, g, pack.state, group)
-                    new = new if new.dtype == w.dtype else np.astype(new, w.dtype)
-                    for p, part in zip(pack.members, pack.split(new), strict=True):
-                        p._array = part
+        for group in self.param_groups:
+            ready = [p for p in group["params"] if p._node and p._node.grad is not None]
+            for pack in packs_for(self, ready):
+                w, g = pack.weights(), pack.gradients()
+                new = QUIET.copy().run(self.update, w, g, pack.state, group)
+                pack.assign(new if new.dtype == w.dtype else np.astype(new, w.dtype))
         return loss
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -169,7 +165,7 @@ def packs_for(optimizer: Optimizer, ready: list[Tensor]) -> list[Pack]:
     for pack in dict.fromkeys(map(optimizer._packs.get, ready)):
         if pack is None:
             packs += packed([p for p in ready if p not in optimizer._packs], state_of)
-        elif is_ready(pack.members) and pack.layout == layout_of(pack.members):
+        elif is_ready(pack.members) and pack.is_intact():
             packs.append(pack)
             continue
         else:

@@ -1,6 +1,7 @@
 """Small parameters step together, as one flat array: a dozen NumPy calls in all, not for each."""
 
 import itertools
+import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..tensor import Tensor
 
 State = dict[str, Any]  # numbers, and arrays with one element for each weight
 SMALL = 2**14  # elements. For a larger parameter, the copy costs more than the calls that it saves.
+_ARRAY = operator.attrgetter("_array")
 
 
 class Pack:
@@ -19,18 +21,35 @@ class Pack:
     def __init__(self, members: list[Tensor], states: list[State]) -> None:
         self.members = members
         self.layout = layout_of(members)
-        self.dtype = members[0].dtype
+        self.flat: Array = None
+        self.parts: list[Array] = [None]
         edges = itertools.accumulate((p.numel() for p in members), initial=0)
         self.spans = list(itertools.starmap(slice, itertools.pairwise(edges)))
         self.state = {
-            key: np.concatenate([s[key] for s in states], None, dtype=self.dtype)
+            key: np.concatenate([s[key] for s in states], None, dtype=members[0].dtype)
             if isinstance(value, np.ndarray)
             else value
             for key, value in states[0].items()
         }
 
-    def join(self, arrays: list[Array]) -> Array:
-        return np.concatenate(arrays, None) if len(arrays) > 1 else np.reshape(arrays[0], -1)
+    def is_intact(self) -> bool:
+        """Whether the members still have their shapes and dtype."""
+        return self._is_current() or self.layout == layout_of(self.members)
+
+    def weights(self) -> Array:
+        return self.flat if self._is_current() else _joined([p._array for p in self.members])
+
+    def gradients(self) -> Array:
+        return _joined([p._node.grad._array for p in self.members])  # type: ignore[union-attr]
+
+    def assign(self, flat: Array) -> None:
+        self.flat, self.parts = flat, self.split(flat)
+        for p, part in zip(self.members, self.parts, strict=True):
+            p._array = part
+
+    def _is_current(self) -> bool:
+        """Whether nothing has rebound a member since `assign`."""
+        return all(map(operator.is_, self.parts, map(_ARRAY, self.members)))
 
     def split(self, flat: Array) -> list[Array]:
         parts = zip(self.spans, self.layout, strict=True)
@@ -44,6 +63,11 @@ class Pack:
             for state, part in zip(states.values(), parts, strict=True):
                 state[key] = part
         return states
+
+
+def _joined(arrays: list[Array]) -> Array:
+    flat = [array.ravel() for array in arrays]
+    return np.concatenate(flat) if len(flat) > 1 else flat[0]
 
 
 def layout_of(params: list[Tensor]) -> list[tuple[tuple[int, ...], Any]]:

@@ -93,7 +93,7 @@ def _trace(spelling: Spelling, run: Callable[[], Any]) -> Formula | None:
 
 def _record(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
     """Keep each call whole, so that σ(−x) is not spelt out."""
-    if function is inspect.unwrap(reads_as):
+    if function is reads_as:
         return args[0]()
     if function is inspect.unwrap(concrete):
         raise Untraceable("A formula must hold for all values.")
@@ -101,7 +101,7 @@ def _record(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> An
     value = evaluate(function, args, options)
     if isinstance(value, tuple | list) or value is None:
         raise Untraceable("A formula has one value.")
-    name = args[0] if function is inspect.unwrap(called) else None
+    name = args[0] if function is called else None
     is_view = function is operator.getitem or getattr(value, "base", None) is not None
     is_part = is_view and not isinstance(function, Op)
     return Traced(Call(value, function, args, options, name), is_part)
