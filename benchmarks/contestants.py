@@ -47,7 +47,9 @@ def jax_jit(network):
                 x = jax.nn.relu(x @ w.T + b)
                 continue
             axes = ("NHWC", "OIHW", "NHWC")
-            x = jax.nn.relu(jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", None, None, axes) + b)
+            x = jax.nn.relu(
+                jax.lax.conv_general_dilated(x, w, (1, 1), "SAME", None, None, axes) + b
+            )
             x = jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
         x = x.transpose(0, 3, 1, 2).reshape(len(x), -1) if network.is_cnn else x
         log_p = jax.nn.log_softmax(x @ weights[-2].T + weights[-1])

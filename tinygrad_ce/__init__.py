@@ -14,9 +14,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from . import autograd, nn, optim
+from . import autograd, nn, optim, utils
 from .autograd import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from .creation import (
+    DoubleTensor,
+    FloatTensor,
+    LongTensor,
     arange,
     as_tensor,
     empty,
@@ -27,6 +30,8 @@ from .creation import (
     full_like,
     get_default_dtype,
     linspace,
+    multinomial,
+    normal,
     ones,
     ones_like,
     rand,
@@ -41,14 +46,58 @@ from .creation import (
     zeros_like,
 )
 from .engine import called, op, reads_as
+from .lacking import lacking as _lacking
 from .ops.activations import relu, sigmoid, tanh
-from .ops.arithmetic import add, div, floor_divide, mul, neg, pow, remainder, sub
-from .ops.elementwise import abs, ceil, cos, exp, expm1, floor, log, log1p, round, sign, sin, sqrt
+from .ops.arithmetic import (
+    add,
+    div,
+    floor_divide,
+    mul,
+    neg,
+    pow,
+    reciprocal,
+    remainder,
+    rsqrt,
+    square,
+    sub,
+)
+from .ops.closeness import allclose, equal, is_tensor, isclose
+from .ops.devices import accelerator, backends, cuda, device
+from .ops.elementwise import (
+    abs,
+    ceil,
+    cos,
+    exp,
+    expm1,
+    floor,
+    log,
+    log1p,
+    log2,
+    log10,
+    round,
+    sign,
+    sin,
+    sqrt,
+)
 from .ops.extremes import all, amax, amin, any, argmax, argmin, max, min
 from .ops.indexing import gather
-from .ops.products import matmul
+from .ops.ordering import argsort, nonzero, sort, topk
+from .ops.pieces import (
+    chunk,
+    diag,
+    flip,
+    index_select,
+    meshgrid,
+    repeat_interleave,
+    scatter,
+    split,
+    tril,
+    triu,
+    unbind,
+)
+from .ops.products import bmm, dot, matmul, mm, mv, outer
 from .ops.random import Generator, manual_seed
-from .ops.reductions import mean, prod, sum
+from .ops.reductions import cumsum, mean, prod, sum
 from .ops.selection import (
     clamp,
     eq,
@@ -72,10 +121,12 @@ from .ops.shapes import cat, clone, flatten, permute, reshape, squeeze, stack, t
 from .ops.softmax import log_softmax, logsumexp, softmax
 from .ops.spread import norm, std, var
 from .tensor import Tensor
+from .utils.weights import load, save
 
 __version__ = "0.1.0"
 
 clip, concat, view = clamp, cat, reshape
+numel, t, Size = Tensor.numel, Tensor.t, tuple
 float32 = float = np.dtype(np.float32)
 float64 = double = np.dtype(np.float64)
 int32 = int = np.dtype(np.int32)
@@ -97,7 +148,7 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     if name in _LAZY:
         return getattr(importlib.import_module(_LAZY[name], __name__), name)
-    raise AttributeError(f"tinygrad_ce has no {name!r}.")
+    return _lacking(__name__)(name)
 
 
 def __dir__() -> list[str]:

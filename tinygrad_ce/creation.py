@@ -9,7 +9,8 @@ from .engine import Array, Operand, Value
 from .engine.arrays import snapshot, unwrap
 from .engine.dtypes import Default
 from .ops import random
-from .ops.arguments import check_device, operand, sizes
+from .ops.arguments import operand, refuse, sizes
+from .ops.devices import check_device
 from .ops.random import Generator
 from .tensor import Tensor
 
@@ -210,6 +211,51 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     [0, 1, 2]
     """
     return tensor(random.sample(generator, "permutation", n), **options)
+
+
+def normal(
+    mean: Operand, std: Operand = 1.0, size: Any = None, *, generator: Any = None, **options: Any
+) -> Tensor:
+    """Normal random numbers. Without `size`, the shape is that of `mean` and `std`.
+
+    >>> tg.normal(0, 0.01, size=(2, 3)).shape
+    (2, 3)
+    """
+    given = [t.detach() for t in (mean, std) if isinstance(t, Tensor)]
+    size = np.broadcast_shapes(np.shape(mean), np.shape(std)) if size is None else size
+    dtype = options.pop("dtype", None) or (given[0].dtype if given else None)
+    noise = randn(size, generator=generator, dtype=dtype)
+    return tensor(noise * unwrap(std) + unwrap(mean), noise.dtype, **options)
+
+
+def multinomial(
+    input: Operand, num_samples: int, replacement: bool = False, *, generator: Any = None
+) -> Tensor:
+    """Indices drawn in proportion to the weights in a vector, or in each row of a matrix.
+
+    >>> tg.multinomial([0.0, 1.0, 0.0], 1)
+    tensor([1])
+    """
+    weights = np.astype(operand(input)._array, np.float64)
+    if weights.ndim not in (1, 2):
+        raise ValueError(f"multinomial got shape {weights.shape}. Give a vector or a matrix.")
+    unusable = ~np.isfinite(weights) | (weights < 0)
+    refuse(unusable, weights, "multinomial got the weight {}. Give probabilities, not logits.")
+    needed, found = 1 if replacement else num_samples, np.sum(weights > 0, axis=-1)
+    refuse(found < needed, found, f"multinomial needs {needed} weights above 0, but got {{}}.")
+    return tensor(random.draws(generator, weights, num_samples, replacement))
+
+
+def _of_dtype(dtype: Any) -> Any:
+    def make(*data: Any) -> Tensor:
+        is_shape = all(isinstance(size, int) for size in data)
+        return zeros(*data or [0], dtype=dtype) if is_shape else tensor(data[0], dtype)
+
+    make.__doc__ = f"A tensor of {np.dtype(dtype)}, from data or from sizes."
+    return make
+
+
+FloatTensor, DoubleTensor, LongTensor = map(_of_dtype, (np.float32, np.float64, np.int64))
 
 
 def _like(make: Any) -> Any:

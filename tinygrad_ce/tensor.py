@@ -12,13 +12,17 @@ from .engine import Array, Node, Operand, Value, backward, mode
 from .engine.arrays import snapshot, unwrap
 from .engine.dtypes import Default
 from .engine.walk import seed
+from .lacking import lacking
 from .ops import (
     activations,
     arithmetic,
+    closeness,
     elementwise,
     extremes,
     indexing,
     numpy_calls,
+    ordering,
+    pieces,
     products,
     random,
     reductions,
@@ -29,7 +33,8 @@ from .ops import (
     views,
     writes,
 )
-from .ops.arguments import axis_of, check_device
+from .ops.arguments import axis_of
+from .ops.devices import check_device, device
 
 
 def _reflected(function: Callable[..., Tensor]) -> Callable[[Tensor, Operand], Tensor]:
@@ -52,7 +57,8 @@ class Tensor(Value):
     """
 
     _view: views.View | None = None
-    device = "cpu"
+    device = device("cpu")
+    is_cuda = False
 
     def __init__(
         self, data: Operand = (), *, requires_grad: builtins.bool = False, name: str | None = None
@@ -185,18 +191,27 @@ class Tensor(Value):
     def numel(self) -> builtins.int:
         return builtins.int(self._array.size)
 
+    nelement = numel
+
     def is_floating_point(self) -> builtins.bool:
         return self.dtype.kind == "f"
 
     def to(self, *targets: Any, dtype: Any = None, device: object = None) -> Tensor:
         """Convert to a dtype, or to another tensor's. The only device is "cpu"."""
         for target in targets:
-            if isinstance(target, np.dtype | type | Tensor):
+            if isinstance(target, np.dtype | builtins.type | Tensor):
                 dtype = target.dtype if isinstance(target, Tensor) else target
             else:
                 check_device(target)
         check_device(device)
         return self if dtype is None else shapes.astype(self, dtype)
+
+    type = type_as = to
+
+    def cpu(self) -> Self:
+        return self
+
+    contiguous = cpu  # view() and reshape() work on any layout
 
     # Out to Python and NumPy
 
@@ -264,6 +279,9 @@ class Tensor(Value):
             parts.append("requires_grad=True" if self.is_leaf else f"grad_fn={self.grad_fn}")
         return f"tensor({', '.join(parts)})"
 
+    def __getattr__(self, name: str) -> Any:
+        return lacking("Tensor")(name)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is a new leaf with the same values, name and gradient."""
         return _rebuild, (type(self), self._array, self.requires_grad, self.name, self.grad)
@@ -324,6 +342,7 @@ class Tensor(Value):
     div_ = writes.in_place(arithmetic.div)
     clamp_ = writes.in_place(selection.clamp)
     relu_ = writes.in_place(activations.relu)
+    scatter_ = writes.in_place(pieces.scatter)
     masked_fill_ = writes.in_place(selection.masked_fill)
 
     def copy_(self, src: Operand) -> Tensor:
@@ -367,12 +386,35 @@ class Tensor(Value):
     reshape = view = shapes.reshape
     squeeze, unsqueeze, flatten = shapes.squeeze, shapes.unsqueeze, shapes.flatten
     transpose, permute, expand = shapes.transpose, shapes.permute, shapes.expand
-    gather = indexing.gather
+    gather, scatter, index_select = indexing.gather, pieces.scatter, pieces.index_select
+    split, chunk, unbind, flip = pieces.split, pieces.chunk, pieces.unbind, pieces.flip
+    repeat, repeat_interleave = pieces.repeat, pieces.repeat_interleave
+    tril, triu, diag = pieces.tril, pieces.triu, pieces.diag
+    sort, argsort = ordering.sort, ordering.argsort
+    topk, nonzero = ordering.topk, ordering.nonzero
+    allclose, isclose, equal = closeness.allclose, closeness.isclose, closeness.equal
+    mm, bmm, mv, dot, outer = products.mm, products.bmm, products.mv, products.dot, products.outer
+    log2, log10 = elementwise.log2, elementwise.log10
+    square, rsqrt, reciprocal = arithmetic.square, arithmetic.rsqrt, arithmetic.reciprocal
+    cumsum = reductions.cumsum
     float, double = _converter(np.float32), _converter(np.float64)
     int, long, bool = _converter(np.int32), _converter(np.int64), _converter(np.bool_)
 
     def where(self, condition: Operand, other: Operand) -> Tensor:
         return selection.where(condition, self, other)
+
+    def view_as(self, other: Tensor) -> Tensor:
+        return shapes.reshape(self, other.shape)
+
+    reshape_as = view_as
+
+    def expand_as(self, other: Tensor) -> Tensor:
+        return shapes.expand(self, other.shape)
+
+    def t(self) -> Tensor:
+        if self.ndim > 2:
+            raise ValueError(f"t() takes a matrix, but got shape {self.shape}. Use transpose().")
+        return self.T
 
     @property
     def T(self) -> Tensor:

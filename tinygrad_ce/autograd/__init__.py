@@ -1,11 +1,14 @@
 """Gradients as values, derivatives of higher order, and checks against finite differences."""
 
+from ..lacking import lacking
 from . import functional
 from .checks import gradcheck, gradgradcheck
+from .function import Function
 from .functional import grad, hessian, jacobian
 from .switches import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 
 __all__ = [
+    "Function",
     "enable_grad",
     "functional",
     "grad",
@@ -18,3 +21,4 @@ __all__ = [
     "no_grad",
     "set_grad_enabled",
 ]
+__getattr__ = lacking(__name__)

@@ -5,6 +5,7 @@ function, so that `--help` is quick and needs no extra.
 """
 
 import os
+import re
 import sys
 from collections.abc import Sequence
 from typing import Annotated, Any
@@ -12,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from . import terminal
+from . import compare, derive, explain, terminal
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -24,6 +25,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
+for _command in (explain.explain, derive.derive, compare.compare):
+    app.command()(_command)
 
 
 @app.callback(invoke_without_command=True)
@@ -41,6 +44,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command line (by default the process's own) and return its exit status."""
     terminal.prepare()
     command = typer.main.get_command(app)
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    if arguments[:1] == ["explain"]:  # a space keeps "-x**2" from being read as options
+        arguments = [re.sub(r"^-(?!-|[oh]$)", " -", argument) for argument in arguments]
     try:
         status = command.main(arguments, "tinygrad-ce", standalone_mode=False)
         sys.stdout.flush()

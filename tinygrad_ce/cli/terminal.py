@@ -3,16 +3,16 @@
 import codecs
 import io
 import os
-import re
 import sys
 import unicodedata
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from ..teach.text import plain
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-# Codes that move the cursor, change colours or reverse the direction of the text.
-CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 ASCII_SIGNS = {
     **dict(zip("−–—·×⊙∂δ′≈│─", "---***dd'~|-", strict=True)),
     **{"Σ": "sum", "σ": "sigmoid", "√": "sqrt", "∞": "inf", "ŷ": "y_hat", "ᵀ": "^T"},
@@ -29,18 +29,17 @@ def prepare() -> None:
             stream.reconfigure(encoding=stream.encoding if is_settled else "utf-8", errors="spell")
 
 
-def plain(text: object) -> str:
-    r"""`text` on one line, with its control codes written out.
-
-    >>> print(plain("[red]\x1b[2J名"))
-    [red]\x1b[2J名
-    """
-    return CONTROLS.sub(lambda code: ascii(code[0])[1:-1], str(text))
-
-
 def note(text: str) -> None:
     """Write one line to standard error, where it stays out of a piped result."""
     print(plain(text), file=sys.stderr)
+
+
+def deliver(result: Any, output: Path | None) -> None:
+    """Print a result or, given a path, save it there."""
+    if output is None:
+        print(result)
+    else:
+        note(f"Wrote {result.save(output)}")
 
 
 def console(stderr: bool = False) -> "Console":

@@ -58,7 +58,10 @@ class Op:
 
     def __call__(self, *args: Operand, **options: Any) -> Tensor:
         if (len(args), len(options)) != self.counts:
-            call = self.signature.bind(*args, **options)
+            try:
+                call = self.signature.bind(*args, **options)
+            except TypeError as error:
+                raise TypeError(f"{self.name}() {error}. It takes {self.inputs}.") from None
             call.apply_defaults()
             args, options = call.args, call.kwargs
 

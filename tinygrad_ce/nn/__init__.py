@@ -1,27 +1,17 @@
 """Modules: layers, activations and losses, with PyTorch's names, arguments and defaults."""
 
-from . import functional
-from .activations import GELU, LeakyReLU, ReLU, Sigmoid, Softplus, Tanh
-from .containers import Sequential
-from .criteria import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, MSELoss, NLLLoss
-from .linear import Linear
-from .module import Module, Parameter
+# ruff: noqa: F401
 
-__all__ = [
-    "GELU",
-    "BCELoss",
-    "BCEWithLogitsLoss",
-    "CrossEntropyLoss",
-    "LeakyReLU",
-    "Linear",
-    "MSELoss",
-    "Module",
-    "NLLLoss",
-    "Parameter",
-    "ReLU",
-    "Sequential",
-    "Sigmoid",
-    "Softplus",
-    "Tanh",
-    "functional",
-]
+from ..lacking import lacking
+from . import functional, init, utils
+from .activations import GELU, LeakyReLU, LogSoftmax, ReLU, Sigmoid, Softmax, Softplus, Tanh
+from .containers import Flatten, Identity, ModuleList, Sequential
+from .convolution import AvgPool2d, Conv2d, LazyConv2d, MaxPool2d
+from .criteria import BCELoss, BCEWithLogitsLoss, CrossEntropyLoss, L1Loss, MSELoss, NLLLoss
+from .dropout import Dropout
+from .embedding import Embedding
+from .linear import LazyLinear, Linear
+from .module import Module, Parameter
+from .normalization import BatchNorm1d, BatchNorm2d, LayerNorm
+
+__getattr__ = lacking(__name__)

@@ -2,6 +2,7 @@
 
 from ..engine import Operand
 from ..ops import activations, writes
+from ..ops.softmax import log_softmax, softmax
 from ..tensor import Tensor
 from .module import Module
 
@@ -73,9 +74,6 @@ class LeakyReLU(Module):
     def forward(self, input: Operand) -> Tensor:
         return leaky_relu(input, self.negative_slope, self.inplace)
 
-    def extra_repr(self) -> str:
-        return f"negative_slope={self.negative_slope}"
-
 
 class Softplus(Module):
     """`softplus` as a module.
@@ -90,9 +88,6 @@ class Softplus(Module):
     def forward(self, input: Operand) -> Tensor:
         return softplus(input, self.beta, self.threshold)
 
-    def extra_repr(self) -> str:
-        return f"beta={self.beta}, threshold={self.threshold}"
-
 
 class GELU(Module):
     """`gelu` as a module.
@@ -106,9 +101,6 @@ class GELU(Module):
 
     def forward(self, input: Operand) -> Tensor:
         return gelu(input, self.approximate)
-
-    def extra_repr(self) -> str:
-        return f"approximate={self.approximate!r}"
 
 
 class Sigmoid(Module):
@@ -131,3 +123,31 @@ class Tanh(Module):
 
     def forward(self, input: Operand) -> Tensor:
         return activations.tanh(input)
+
+
+class Softmax(Module):
+    """`softmax` as a module. Leave it out before `CrossEntropyLoss`, which takes logits.
+
+    >>> nn.Softmax(dim=0)([0.0, 0.0])
+    tensor([0.5, 0.5])
+    """
+
+    def __init__(self, dim: int | None = None) -> None:
+        self.dim = dim
+
+    def forward(self, input: Operand) -> Tensor:
+        return softmax(input, self.dim)
+
+
+class LogSoftmax(Module):
+    """`log_softmax` as a module, for use with `NLLLoss`.
+
+    >>> nn.LogSoftmax(dim=0)([0.0, 0.0])
+    tensor([-0.6931, -0.6931])
+    """
+
+    def __init__(self, dim: int | None = None) -> None:
+        self.dim = dim
+
+    def forward(self, input: Operand) -> Tensor:
+        return log_softmax(input, self.dim)

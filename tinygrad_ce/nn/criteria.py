@@ -6,7 +6,12 @@ from . import losses
 from .module import Module
 
 
-class CrossEntropyLoss(Module):
+class _WeightedLoss(Module):
+    weight: Tensor | None
+    pos_weight: Tensor | None
+
+
+class CrossEntropyLoss(_WeightedLoss):
     """`cross_entropy` as a module. It takes logits, not probabilities.
 
     >>> nn.CrossEntropyLoss()([[0.0, 0.0]], [1])
@@ -21,7 +26,8 @@ class CrossEntropyLoss(Module):
         reduction: str = "mean",
         label_smoothing: float = 0.0,
     ) -> None:
-        self.weight, self.ignore_index = weight, ignore_index
+        self.register_buffer("weight", weight)
+        self.ignore_index = ignore_index
         self.reduction, self.label_smoothing = reduction, label_smoothing
 
     def forward(self, input: Operand, target: Operand) -> Tensor:
@@ -35,7 +41,7 @@ class CrossEntropyLoss(Module):
         )
 
 
-class NLLLoss(Module):
+class NLLLoss(_WeightedLoss):
     """`nll_loss` as a module. It takes log-probabilities.
 
     >>> nn.NLLLoss()([[-0.5, -1.0]], [1])
@@ -45,7 +51,8 @@ class NLLLoss(Module):
     def __init__(
         self, weight: Operand = None, *, ignore_index: int = -100, reduction: str = "mean"
     ) -> None:
-        self.weight, self.ignore_index, self.reduction = weight, ignore_index, reduction
+        self.register_buffer("weight", weight)
+        self.ignore_index, self.reduction = ignore_index, reduction
 
     def forward(self, input: Operand, target: Operand) -> Tensor:
         return losses.nll_loss(
@@ -67,7 +74,21 @@ class MSELoss(Module):
         return losses.mse_loss(input, target, reduction=self.reduction)
 
 
-class BCELoss(Module):
+class L1Loss(Module):
+    """`l1_loss` as a module.
+
+    >>> nn.L1Loss()([1.0, 2.0], [1.0, 4.0])
+    tensor(1.)
+    """
+
+    def __init__(self, *, reduction: str = "mean") -> None:
+        self.reduction = reduction
+
+    def forward(self, input: Operand, target: Operand) -> Tensor:
+        return losses.l1_loss(input, target, reduction=self.reduction)
+
+
+class BCELoss(_WeightedLoss):
     """`binary_cross_entropy` as a module. It takes probabilities.
 
     >>> nn.BCELoss()([0.5], [1.0])
@@ -75,13 +96,14 @@ class BCELoss(Module):
     """
 
     def __init__(self, weight: Operand = None, *, reduction: str = "mean") -> None:
-        self.weight, self.reduction = weight, reduction
+        self.register_buffer("weight", weight)
+        self.reduction = reduction
 
     def forward(self, input: Operand, target: Operand) -> Tensor:
         return losses.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
 
 
-class BCEWithLogitsLoss(Module):
+class BCEWithLogitsLoss(_WeightedLoss):
     """`binary_cross_entropy_with_logits` as a module.
 
     >>> nn.BCEWithLogitsLoss()([0.0], [1.0])
@@ -91,7 +113,9 @@ class BCEWithLogitsLoss(Module):
     def __init__(
         self, weight: Operand = None, *, reduction: str = "mean", pos_weight: Operand = None
     ) -> None:
-        self.weight, self.reduction, self.pos_weight = weight, reduction, pos_weight
+        self.register_buffer("weight", weight)
+        self.register_buffer("pos_weight", pos_weight)
+        self.reduction = reduction
 
     def forward(self, input: Operand, target: Operand) -> Tensor:
         return losses.binary_cross_entropy_with_logits(

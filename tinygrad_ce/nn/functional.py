@@ -1,32 +1,24 @@
 """Layers, activations and losses as plain functions. Import it as F."""
 
+# ruff: noqa: F401
+
+from ..lacking import lacking
 from ..ops.activations import sigmoid, tanh
 from ..ops.products import linear
 from ..ops.softmax import log_softmax, softmax
 from .activations import gelu, leaky_relu, relu, softplus
+from .convolution import avg_pool2d, conv2d, max_pool2d
+from .dropout import dropout
+from .embedding import embedding
 from .losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     cross_entropy,
+    l1_loss,
     mse_loss,
     nll_loss,
     one_hot,
 )
+from .normalization import batch_norm, layer_norm
 
-__all__ = [
-    "binary_cross_entropy",
-    "binary_cross_entropy_with_logits",
-    "cross_entropy",
-    "gelu",
-    "leaky_relu",
-    "linear",
-    "log_softmax",
-    "mse_loss",
-    "nll_loss",
-    "one_hot",
-    "relu",
-    "sigmoid",
-    "softmax",
-    "softplus",
-    "tanh",
-]
+__getattr__ = lacking(__name__)

@@ -1,17 +1,41 @@
-"""The fully connected layer."""
+"""The fully connected layer, and what it shares with the convolution."""
 
+import math
 from typing import Any
 
 from ..creation import zeros
 from ..engine import Operand
+from ..ops.arguments import operand
 from ..ops.products import linear
 from ..ops.shapes import astype
 from ..tensor import Tensor
+from . import init
 from .module import Module, Parameter
 
 
-class Linear(Module):
-    """`x @ weight.T + bias`. Both start uniform within ±1/√in_features, as in PyTorch.
+class Weighted(Module):
+    """A layer with a weight of shape (outputs, inputs, …) and a bias for each output."""
+
+    def __init__(self, shape: tuple[int, ...], bias: bool, device: object, dtype: Any) -> None:
+        self.weight = Parameter(zeros(shape, dtype=dtype, device=device))
+        self.bias = Parameter(zeros(shape[0], dtype=dtype)) if bias else None
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        """Both start uniform within ±1/√fan_in, as in PyTorch."""
+        bound = max(math.prod(self.weight.shape[1:]), 1) ** -0.5
+        for parameter in self.parameters():
+            init.uniform_(parameter, -bound, bound)
+
+    def _grow(self, inputs: int) -> None:
+        """Give a lazy layer its weight, in the tensor that an optimizer may already hold."""
+        outputs, _, *kernel = self.weight.shape
+        self.weight.data = zeros(outputs, inputs, *kernel, dtype=self.weight.dtype)
+        self.reset_parameters()
+
+
+class Linear(Weighted):
+    """`x @ weight.T + bias`.
 
     >>> nn.Linear(2, 3)([[0.5, -1.0]]).shape
     (1, 3)
@@ -25,15 +49,15 @@ class Linear(Module):
         device: object = None,
         dtype: Any = None,
     ) -> None:
-        self.in_features, self.out_features = in_features, out_features
-        self.weight = Parameter(zeros(out_features, in_features, dtype=dtype, device=device))
-        self.bias = Parameter(zeros(out_features, dtype=dtype)) if bias else None
-        self.reset_parameters()
+        super().__init__((out_features, in_features), bias, device, dtype)
 
-    def reset_parameters(self) -> None:
-        bound = max(self.in_features, 1) ** -0.5
-        for parameter in self.parameters():
-            parameter.uniform_(-bound, bound)
+    @property
+    def in_features(self) -> int:
+        return self.weight.shape[1]
+
+    @property
+    def out_features(self) -> int:
+        return self.weight.shape[0]
 
     def forward(self, input: Operand) -> Tensor:
         return linear(astype(input, self.weight._array.dtype), self.weight, self.bias)
@@ -41,3 +65,23 @@ class Linear(Module):
     def extra_repr(self) -> str:
         sizes = f"in_features={self.in_features}, out_features={self.out_features}"
         return f"{sizes}, bias={self.bias is not None}"
+
+
+class LazyLinear(Linear):
+    """A `Linear` that takes `in_features` from its first input.
+
+    >>> nn.LazyLinear(3)([[0.5, -1.0]]).shape
+    (1, 3)
+    """
+
+    _is_lazy = True
+
+    def __init__(
+        self, out_features: int, bias: bool = True, device: object = None, dtype: Any = None
+    ) -> None:
+        super().__init__(0, out_features, bias, device, dtype)
+
+    def forward(self, input: Operand) -> Tensor:
+        if not self.in_features:
+            self._grow(operand(input).size(-1))
+        return super().forward(input)

@@ -68,6 +68,17 @@ def mse_loss(input: Operand, target: Operand, *, reduction: str = "mean") -> Ten
     return losses.mse_loss(*_paired("mse_loss", input, target, reduction), reduction=reduction)
 
 
+def l1_loss(input: Operand, target: Operand, *, reduction: str = "mean") -> Tensor:
+    """The mean absolute error.
+
+    >>> F.l1_loss([1.0, 2.0], [1.0, 4.0])
+    tensor(1.)
+    """
+    predictions, targets = _paired("l1_loss", input, target, reduction)
+    errors = abs(predictions - targets)
+    return errors if reduction == "none" else errors.mean() if reduction == "mean" else errors.sum()
+
+
 def binary_cross_entropy_with_logits(
     input: Operand,
     target: Operand,

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import builtins
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -47,7 +48,9 @@ class Module:
 
     training = True
     _path = ""  # where this module sits in the outermost one, for labels
+    _buffers: Mapping[str, bool] = {}  # each one's name, and whether it is saved
     _is_ours = False
+    _is_lazy = False  # whether the first input settles the weight's shape
 
     def __init_subclass__(cls) -> None:
         cls._is_ours = cls.forward.__module__.startswith(f"{__package__}.")
@@ -62,6 +65,11 @@ class Module:
         mode.scope = Scope(type(self).__name__, self._path, outer, place)
         try:
             return self.forward(*args, **options)
+        except ValueError as error:
+            if place and not self._parts(Module) and len(error.args) == 1:  # a layer names itself
+                where = f" at {self._path!r}" if self._path else ""
+                error.args = (f"{type(self).__name__}({self.extra_repr()}){where}: {error}",)
+            raise
         finally:
             mode.scope = outer
 
@@ -74,6 +82,22 @@ class Module:
         super().__setattr__(name, value)
         _label(value, _join(self._path, name))
 
+    def add_module(self, name: str, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError(
+                f"{type(self).__name__} takes modules, but item {name} is {module!r}. "
+                "Write nn.ReLU() with its brackets, and Sequential(*layers) for a list."
+            )
+        setattr(self, name, module)
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        setattr(self, name, param)
+
+    def register_buffer(self, name: str, tensor: Operand, persistent: bool = True) -> None:
+        """Add a tensor that is saved and converted with the model, but not trained."""
+        self._buffers = {**self._buffers, name: persistent}
+        setattr(self, name, None if tensor is None else operand(tensor))
+
     def named_children(self) -> Iterator[tuple[str, Module]]:
         return _once(self._parts(Module))
 
@@ -84,12 +108,13 @@ class Module:
         self, prefix: str = "", recurse: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """Each parameter once, even if it is shared, with its dotted name."""
-        modules = self._tree(prefix) if recurse else [(prefix, self)]
-        return _once(
-            (_join(path, name), parameter)
-            for path, module in modules
-            for name, parameter in module._parts(Parameter)
-        )
+        return _once(self._members(lambda module: module._parts(Parameter), prefix, recurse))
+
+    def named_buffers(self, prefix: str = "", recurse: bool = True) -> Iterator[tuple[str, Tensor]]:
+        return _once(self._members(Module._own_buffers, prefix, recurse))
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
     def children(self) -> Iterator[Module]:
         return (child for _, child in self.named_children())
@@ -106,6 +131,11 @@ class Module:
 
     def load_state_dict(self, state_dict: Mapping[str, Operand], strict: bool = True) -> Mismatch:
         """Take the values of a `state_dict`. If any of them does not fit, nothing changes."""
+        if not isinstance(state_dict, Mapping):
+            raise TypeError(
+                f"load_state_dict takes a dict, but got {type(state_dict).__name__}. "
+                "For a file, write model.load_state_dict(tg.load(path))."
+            )
         own = self._state()
         new = {key: operand(value) for key, value in state_dict.items() if key in own}
         mismatch = Mismatch(
@@ -114,7 +144,7 @@ class Module:
         faults = [
             f"{key} has shape {value.shape}, but the model's has {own[key].shape}"
             for key, value in new.items()
-            if value.shape != own[key].shape
+            if value.shape != own[key].shape and not self._is_open(own[key], value)
         ]
         if strict:
             faults += [f"{key} is missing" for key in mismatch.missing_keys]
@@ -127,6 +157,18 @@ class Module:
         for key, value in new.items():
             own[key].data = value.detach().to(own[key].dtype)
         return mismatch
+
+    def apply(self, fn: Callable[[Module], object]) -> Self:
+        """Call `fn` on each module inside, and then on this one."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad = requires_grad
+        return self
 
     def train(self, mode: bool = True) -> Self:
         self.training = mode
@@ -143,9 +185,12 @@ class Module:
     def to(self, *targets: Any, **options: Any) -> Self:
         """Convert the model's floats to a dtype. The only device is "cpu"."""
         Value.wrap(np.zeros(0)).to(*targets, **options)  # refuses a device before anything changes
-        for tensor in self._state().values():
+        for tensor in (*self.parameters(), *self.buffers()):
             if tensor.is_floating_point():
                 tensor.data = tensor.detach().to(*targets, **options)
+        return self
+
+    def cpu(self) -> Self:
         return self
 
     def double(self) -> Self:
@@ -156,7 +201,15 @@ class Module:
 
     def extra_repr(self) -> str:
         """What to print between the brackets, beside the children."""
-        return ""
+        if not type(self).__module__.startswith(f"{__package__}."):
+            return ""
+        settings = vars(self).items()
+        plain = [
+            (k, v)
+            for k, v in settings
+            if isinstance(v, builtins.int | builtins.float | str | tuple)
+        ]
+        return ", ".join(f"{k}={v!r}" for k, v in plain if k[0] != "_" and k != "training")
 
     def __repr__(self) -> str:
         lines = [f"({name}): {child!r}" for name, child in self._parts(Module)]
@@ -176,11 +229,25 @@ class Module:
 
     def _state(self) -> dict[str, Tensor]:
         """The tensors that make up the state. As in PyTorch, a shared one has all its names."""
-        return {
-            _join(path, name): tensor
-            for path, module in self._tree()
-            for name, tensor in module._parts(Parameter)
-        }
+
+        def saved(module: Module) -> list[tuple[str, Any]]:
+            buffers = [(name, b) for name, b in module._own_buffers() if module._buffers[name]]
+            return module._parts(Parameter) + buffers
+
+        return dict(self._members(saved))
+
+    def _own_buffers(self) -> list[tuple[str, Tensor]]:
+        return [(name, tensor) for name, tensor in self._parts(Tensor) if name in self._buffers]
+
+    def _members(self, own: Any, prefix: str = "", recurse: bool = True) -> Iterator[Any]:
+        for path, module in self._tree(prefix) if recurse else [(prefix, self)]:
+            yield from ((_join(path, name), member) for name, member in own(module))
+
+    def _is_open(self, tensor: Tensor, value: Tensor) -> bool:
+        """Whether `tensor` is the weight of a lazy layer that has seen no input, and may fit."""
+        lazy = [vars(module)["weight"] for module in self.modules() if module._is_lazy]
+        fits = (*value.shape[:1], 0, *value.shape[2:]) == tensor.shape
+        return fits and any(tensor is weight for weight in lazy)
 
 
 def _join(path: str, name: str) -> str:

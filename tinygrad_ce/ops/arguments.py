@@ -69,11 +69,6 @@ def sizes(given: Sequence[Any], by_name: Any = None) -> tuple[int, ...]:
     return tuple(map(operator.index, given[0] if packed else given))
 
 
-def check_device(device: object) -> None:
-    if device is not None and str(device) not in ("cpu", "cpu:0"):
-        raise ValueError(f'tinygrad_ce runs on the CPU only, but got device {device!r}. Use "cpu".')
-
-
 @primitive
 def refuse(bad: Array, values: Array, message: str) -> None:
     """Raise if any of `values` is `bad`. The first such value replaces `{}` in the message."""

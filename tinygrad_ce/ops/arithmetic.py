@@ -1,8 +1,10 @@
 """The arithmetic operators."""
 
+from typing import Any
+
 import numpy as np
 
-from ..engine import Array, op
+from ..engine import Array, Operand, op, reads_as
 from .selection import BROADCAST
 
 
@@ -111,13 +113,16 @@ def _(g: Array, out: Array, x: Array, exponent: Array) -> Array:
     # x⁰ is flat even at 0, where n·xⁿ⁻¹ would be 0·∞.
     if isinstance(exponent, int | float):
         return g * exponent * x ** (exponent - 1) if exponent else np.zeros_like(g)
-    return g * exponent * x ** np.where((exponent == 0) & (x == 0), 0, exponent - 1)
+    lower = exponent - 1
+    return (
+        g * exponent * x ** reads_as(lambda: lower, np.where((exponent == 0) & (x == 0), 0, lower))
+    )
 
 
 @pow.rule("exponent")
 def _(g: Array, out: Array, x: Array, exponent: Array) -> Array:
     # 0ⁿ does not change with n ≥ 0, where xⁿ·log x would be 0·∞.
-    return g * out * np.log(np.where((x == 0) & (exponent >= 0), 1, x))
+    return g * out * np.log(reads_as(lambda: x, np.where((x == 0) & (exponent >= 0), 1, x)))
 
 
 @op(symbol="//", needs=BROADCAST)
@@ -153,3 +158,30 @@ def _(g: Array, out: Array, a: Array, b: Array) -> Array:
 @remainder.rule("b")
 def _(g: Array, out: Array, a: Array, b: Array) -> Array:
     return -g * np.floor_divide(a, b)
+
+
+def square(input: Operand) -> Any:
+    """x².
+
+    >>> tg.square([2.0, 3.0])
+    tensor([4., 9.])
+    """
+    return pow(input, 2)
+
+
+def reciprocal(input: Operand) -> Any:
+    """1/x.
+
+    >>> tg.reciprocal([2.0, 4.0])
+    tensor([0.5 , 0.25])
+    """
+    return div(1, input)
+
+
+def rsqrt(input: Operand) -> Any:
+    """1/√x.
+
+    >>> tg.rsqrt(4.0)
+    tensor(0.5)
+    """
+    return pow(input, -0.5)

@@ -1,8 +1,10 @@
 """The elementary functions, applied to each element."""
 
+import math
+
 import numpy as np
 
-from ..engine import Array, op
+from ..engine import Array, called, op
 
 
 @op
@@ -48,6 +50,36 @@ def log(x: Array) -> Array:
 @log.rule("x")
 def _(g: Array, out: Array, x: Array) -> Array:
     return g / x
+
+
+@op
+def log2(x: Array) -> Array:
+    """The logarithm to base 2.
+
+    >>> tg.log2(8.0)
+    tensor(3.)
+    """
+    return np.log2(x)
+
+
+@log2.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g / (x * called("log 2", math.log(2)))
+
+
+@op
+def log10(x: Array) -> Array:
+    """The logarithm to base 10.
+
+    >>> tg.log10(1000.0)
+    tensor(3.)
+    """
+    return np.log10(x)
+
+
+@log10.rule("x")
+def _(g: Array, out: Array, x: Array) -> Array:
+    return g / (x * called("log 10", math.log(10)))
 
 
 @op

@@ -110,18 +110,23 @@ def gather(input: Operand, dim: int, index: Operand) -> Tensor:
     tensor([[2.],
             [3.]])
     """
-    x, chosen = operand(input), unwrap(operand(index))
-    axis = axis_of(dim, x.ndim)
+    x = operand(input)
+    return _index(x, key=along("gather", x, dim, operand(index)))
+
+
+def along(name: str, x: Tensor, dim: int, index: Tensor) -> Key:
+    """The key that takes `index` along `dim`, and each element's own place along the others."""
+    chosen, axis = unwrap(index), axis_of(dim, x.ndim)
     fits = chosen.ndim == x.ndim and all(
         n <= x.shape[i] for i, n in enumerate(chosen.shape) if i != axis
     )
     if not fits or chosen.dtype.kind not in "iu":
         raise ValueError(
-            f"gather got an index of shape {chosen.shape} and dtype {chosen.dtype} for an input "
+            f"{name} got an index of shape {chosen.shape} and dtype {chosen.dtype} for an input "
             f"of shape {x.shape}. Give integers with as many dimensions, and no larger outside dim."
         )
     size = x.shape[axis]
-    message = f"gather got index {{}} for a dimension of size {size}. Use 0 to {size - 1}."
+    message = f"{name} got index {{}} for a dimension of size {size}. Use 0 to {size - 1}."
     refuse((chosen < 0) | (chosen >= size), chosen, message)
     grid = np.indices(chosen.shape, sparse=True)
-    return _index(x, key=(*grid[:axis], chosen, *grid[axis + 1 :]))
+    return (*grid[:axis], chosen, *grid[axis + 1 :])

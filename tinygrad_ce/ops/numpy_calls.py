@@ -54,12 +54,12 @@ OURS: dict[Any, Callable[..., Any]] = {
     np.power: arithmetic.pow,
     np.floor_divide: arithmetic.floor_divide,
     np.remainder: arithmetic.remainder,
-    np.square: lambda x: arithmetic.pow(x, 2),
-    np.reciprocal: lambda x: arithmetic.div(1, x),
+    np.square: arithmetic.square,
+    np.reciprocal: arithmetic.reciprocal,
     np.positive: shapes.clone,
     np.matmul: products.matmul,
     np.dot: _dot,
-    np.outer: lambda a, b: arithmetic.mul(shapes.reshape(a, -1, 1), shapes.reshape(b, -1)),
+    np.outer: products.outer,
     np.tanh: activations.tanh,
     np.sinh: lambda x: (np.expm1(x) - np.expm1(-x)) / 2,
     np.cosh: lambda x: (np.exp(x) + np.exp(-x)) / 2,
@@ -67,9 +67,8 @@ OURS: dict[Any, Callable[..., Any]] = {
     np.round: lambda a, decimals=0: elementwise.round(a, decimals=decimals),
     **{
         getattr(np, name): getattr(elementwise, name)
-        for name in ("exp", "expm1", "log", "log1p", "sqrt", "abs", "sin", "cos")
+        for name in ("exp", "expm1", "log", "log2", "log10", "log1p", "sqrt", "abs", "sin", "cos")
     },
-    np.rint: elementwise.round,
     np.sign: elementwise.sign,
     np.floor: elementwise.floor,
     np.ceil: elementwise.ceil,
@@ -80,6 +79,9 @@ OURS: dict[Any, Callable[..., Any]] = {
     np.where: lambda condition, x, y: selection.where(condition, x, y),
     np.sum: _reduction(totals.sum),
     np.add.reduce: _reduction(totals.sum, 0),
+    np.cumsum: lambda a, axis=None: totals.cumsum(
+        a if axis is not None else a.flatten(), axis or 0
+    ),
     np.mean: _reduction(totals.mean),
     np.prod: _reduction(totals.prod),
     np.max: _reduction(extremes.amax),

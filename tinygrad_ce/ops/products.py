@@ -1,10 +1,13 @@
 """Matrix products."""
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from ..engine import Array, op
+from ..engine import Array, Operand, op, reads_as
+from .arguments import operand
 
 
 def _rows(x: Array) -> Array:
@@ -15,7 +18,8 @@ def _rows(x: Array) -> Array:
 def _times_matrix(x: Array, matrix: Array) -> Array:
     if x.ndim <= 2 or matrix.ndim != 2:
         return x @ matrix
-    return np.reshape(_rows(x) @ matrix, (*x.shape[:-1], matrix.shape[1]))
+    product = np.reshape(_rows(x) @ matrix, (*x.shape[:-1], matrix.shape[1]))
+    return reads_as(lambda: x @ matrix, product)
 
 
 @op(
@@ -79,3 +83,31 @@ def _(g: Array, out: Array, x: Array, weight: Array, bias: Array) -> Array:
 @linear.rule("bias")
 def _(g: Array, out: Array, x: Array, weight: Array, bias: Array) -> Array:
     return g
+
+
+def _matmul_of(name: str, *ranks: int) -> Callable[..., Any]:
+    def product(input: Operand, other: Operand) -> Any:
+        a, b = operand(input), operand(other)
+        if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
+            raise ValueError(
+                f"{name} takes {ranks[0]} and {ranks[1]} dimensions and does not broadcast, but "
+                f"got shapes {a.shape} and {b.shape}. Use @ instead."
+            )
+        return matmul(a, b)
+
+    product.__name__ = product.__qualname__ = name
+    product.__doc__ = f"`matmul`, for tensors of {ranks[0]} and {ranks[1]} dimensions only."
+    return product
+
+
+dot, mv = _matmul_of("dot", 1, 1), _matmul_of("mv", 2, 1)
+mm, bmm = _matmul_of("mm", 2, 2), _matmul_of("bmm", 3, 3)
+
+
+def outer(input: Operand, vec2: Operand) -> Any:
+    """The product of each element of one vector with each of another.
+
+    >>> tg.outer([1, 2], [3, 4]).tolist()
+    [[3, 4], [6, 8]]
+    """
+    return operand(input).reshape(-1, 1) * operand(vec2).reshape(-1)

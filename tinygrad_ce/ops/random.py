@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..engine import Array, primitive
-from .arguments import check_device
+from .devices import check_device
 
 
 class Generator:
@@ -58,3 +58,21 @@ def floats(generator: Generator | None, method: str, shape: tuple[int, ...], dty
     if dtype not in (np.float32, np.float64):
         raise TypeError(f"Random reals need float32 or float64, but got {dtype}. Or use randint.")
     return sample(generator, method, shape, dtype=dtype)
+
+
+@primitive
+def _search(edges: Array, points: Array) -> Array:
+    rows = zip(np.atleast_2d(edges), np.atleast_2d(points), strict=True)
+    found = [np.searchsorted(row, row[-1] * where, side="right") for row, where in rows]
+    return np.array(found, np.int64).reshape(points.shape)
+
+
+def draws(generator: Generator | None, weights: Array, count: int, replacement: bool) -> Array:
+    """So many indices along the last axis, each drawn in proportion to its weight."""
+    weights = weights / np.max(weights, axis=-1, keepdims=True)  # so that their sum is finite
+    if replacement:
+        points = sample(generator, "random", (*weights.shape[:-1], count))
+        return _search(np.cumsum(weights, -1), points)
+    # A race of exponential clocks, each as fast as its weight, ends in the order of such draws.
+    speeds = weights / sample(generator, "standard_exponential", weights.shape)
+    return np.argsort(-speeds, -1)[..., :count]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..engine import Array, Op, Operand, called, op
-from .arguments import Dims, axes_of, numpy_spelling, operand
+from .arguments import Dims, axes_of, axis_of, numpy_spelling, operand
 from .shapes import astype
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def sum(input: Operand, dim: Dims = None, keepdim: bool = False, *, dtype: Any =
 
 @op
 def _mean(x: Array, *, axis: Axes, keepdims: bool) -> Array:
-    return np.sum(x, axis=axis, keepdims=keepdims) / count(x, axis)
+    return np.sum(x, axis=axis, keepdims=keepdims) / called("n", count(x, axis))
 
 
 @_mean.rule("x")
@@ -107,3 +107,25 @@ def prod(input: Operand, dim: Dims = None, keepdim: bool = False) -> Tensor:
     tensor(24.)
     """
     return reduce(_prod, input, dim, keepdim)
+
+
+@op
+def _cumsum(x: Array, *, axis: int) -> Array:
+    return np.cumsum(x, axis)
+
+
+@_cumsum.rule("x")
+def _(g: Array, out: Array, x: Array, *, axis: int) -> Array:
+    backwards = (*[slice(None)] * axis, slice(None, None, -1))
+    return _cumsum(g[backwards], axis=axis)[backwards]  # each element is in all the later sums
+
+
+@numpy_spelling
+def cumsum(input: Operand, dim: int) -> Tensor:
+    """The running total along `dim`.
+
+    >>> tg.cumsum([1, 2, 3], dim=0)
+    tensor([1, 3, 6])
+    """
+    x = operand(input)
+    return _cumsum(x, axis=axis_of(dim, x.ndim)) if x.ndim else x.clone()

@@ -9,7 +9,7 @@ import numpy as np
 from ..engine import Array, Operand, op, reads_as, reused
 from .arguments import Dims, axes_of, numpy_spelling, operand
 from .reductions import Axes, reduce, unreduce
-from .selection import scale
+from .selection import keep, scale
 
 if TYPE_CHECKING:
     from ..tensor import Tensor
@@ -33,9 +33,8 @@ def _exponentials(z: Array, axis: Axes) -> tuple[Array, Array, Array, Array]:
 
 def balanced(gradient: Array, p: Array, axis: Axes) -> Array:
     """A gradient of logits sums to 0, because adding one number to them all changes nothing."""
-    # The top class's p − 1 would round to 0, so make it minus the sum of the others. Rounding p
-    # picks that class out.
-    return reads_as(lambda: gradient, gradient - np.rint(p) * total(gradient, axis))
+    # The top class's p − 1 would round to 0, so make it minus the sum of the others.
+    return reads_as(lambda: gradient, gradient - keep(total(gradient, axis), p > 0.5))
 
 
 @op

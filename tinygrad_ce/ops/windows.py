@@ -58,13 +58,17 @@ class Window(NamedTuple):
         return self.down.stops(shape[2]), self.across.stops(shape[3])
 
     def taps(self, shape: Shape) -> Iterator[tuple[slice, ...]]:
-        return itertools.product([slice(None)], self.down.taps(shape[2]), self.across.taps(shape[3]))
+        return itertools.product(
+            [slice(None)], self.down.taps(shape[2]), self.across.taps(shape[3])
+        )
 
     def canvas(self, shape: Shape, fill: Any, dtype: Any) -> tuple[Array, Array]:
         """Blank padded images with the batch last, and a view of what lies inside the padding."""
         batch, channels, height, width = shape
         (top, bottom), (left, right) = self.down.padding, self.across.padding
-        padded = np.full((channels, top + height + bottom, left + width + right, batch), fill, dtype)
+        padded = np.full(
+            (channels, top + height + bottom, left + width + right, batch), fill, dtype
+        )
         return padded, padded[:, top : top + height, left : left + width]
 
 
@@ -136,20 +140,26 @@ def conv2d(x: Array, weight: Array, bias: Array, *, window: Window, groups: int)
 
 
 @conv2d.rule("x")
-def _(g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int) -> Array:
+def _(
+    g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int
+) -> Array:
     columns = _matrices(weight, groups).mT @ _matrices(_batch_last(g), groups)
     patches = np.reshape(columns, (x.shape[1], window.area, *g.shape[2:], x.shape[0]))
     return overlap_add(patches, window=window, shape=x.shape)
 
 
 @conv2d.rule("weight")
-def _(g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int) -> Array:
+def _(
+    g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int
+) -> Array:
     filters = _matrices(_batch_last(g), groups) @ _columns(x, window, groups).mT
     return np.reshape(filters, weight.shape)
 
 
 @conv2d.rule("bias")
-def _(g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int) -> Array:
+def _(
+    g: Array, out: Array, x: Array, weight: Array, bias: Array, *, window: Window, groups: int
+) -> Array:
     return np.sum(g, axis=(0, 2, 3))
 
 
@@ -186,3 +196,15 @@ def _(g: Array, out: Array, x: Array, *, window: Window) -> Array:
     winners = first_largest(_candidates(x, window), _batch_last(out), window=window, shape=x.shape)
     routed = keep(_batch_last(g)[:, None], called("winners", winners))
     return overlap_add(routed, window=window, shape=x.shape)
+
+
+@op
+def avg_pool2d(x: Array, *, window: Window) -> Array:
+    return _batch_first(np.sum(windows(x, window=window, fill=0), axis=1) / window.area)
+
+
+@avg_pool2d.rule("x")
+def _(g: Array, out: Array, x: Array, *, window: Window) -> Array:
+    shares = _batch_last(g)[:, None] / called("n", window.area)
+    patches = np.broadcast_to(shares, (x.shape[1], window.area, *shares.shape[2:]))
+    return overlap_add(patches, window=window, shape=x.shape)

@@ -23,7 +23,7 @@ class LRScheduler:
     def step(self) -> None:
         self.last_epoch += 1
         for group in self.optimizer.param_groups if self.last_epoch else ():
-            group["lr"] = self.next_rate(group["lr"], group.setdefault("initial_lr", group["lr"]))
+            group["lr"] = self.next_rate(group["lr"], group.get("initial_lr") or group["lr"])
 
     def get_last_lr(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]

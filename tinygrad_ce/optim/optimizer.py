@@ -121,7 +121,9 @@ class Optimizer:
             for key, value in self.start(p._array).items() if state else ():
                 if key not in state or np.shape(state[key]) != np.shape(value):
                     raise ValueError(unfit.format(f"it has no {key} for a shape of {p.shape}"))
-                state[key] = state[key] if isinstance(value, np.ndarray) else type(value)(state[key])
+                state[key] = (
+                    state[key] if isinstance(value, np.ndarray) else type(value)(state[key])
+                )
         self.state.clear()
         self.state.update(states)
         for own, group in zip(self.param_groups, groups, strict=True):

@@ -88,7 +88,7 @@ def _trace(spelling: Spelling, run: Callable[[], Any]) -> Formula | None:
     if not isinstance(result, Call | np.ndarray | np.generic | int | float):
         return None
     value = result.value if isinstance(result, Call) else result
-    return replace(spelling.of(result), value=value)
+    return replace(spelling.of(result), value=value, named=tuple(spelling.named.values()))
 
 
 def _record(function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:

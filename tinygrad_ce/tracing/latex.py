@@ -1,14 +1,16 @@
 """Keeping text as text in LaTeX."""
 
-_GREEK = (
-    "α alpha β beta γ gamma δ delta ε epsilon ζ zeta η eta θ theta κ kappa λ lambda μ mu ν nu "
-    "ξ xi π pi ρ rho σ sigma τ tau φ phi χ chi ψ psi ω omega Γ Gamma Δ Delta Θ Theta Λ Lambda "
-    "Π Pi Σ Sigma Φ Phi Ψ Psi Ω Omega ∂ partial ∞ infty × times ÷ div · cdot ≈ approx ≠ neq "
-    "≤ leq ≥ geq → rightarrow ← leftarrow ± pm … ldots √ surd ⊙ odot"
-).split()
+import unicodedata
+
+_SIGNS = {"∂": "partial", "∞": "infty", "×": "times", "÷": "div", "·": "cdot", "≈": "approx"}
+_SIGNS |= {"≠": "neq", "≤": "leq", "≥": "geq", "→": "rightarrow", "←": "leftarrow", "±": "pm"}
+_SIGNS |= {"…": "ldots", "√": "surd", "⊙": "odot"}
+for _letter in "αβγδεζηθκλμνξπρστφχψωΓΔΘΛΠΣΦΨΩ":
+    _name = unicodedata.name(_letter).split()[-1].lower().replace("lamda", "lambda")
+    _SIGNS[_letter] = _name.title() if _letter.isupper() else _name
 
 # The signs that a text font may lack, as mathematics.
-MATH = {sign: f"{{\\{name}}}" for sign, name in zip(_GREEK[::2], _GREEK[1::2], strict=True)}
+MATH = {sign: f"{{\\{name}}}" for sign, name in _SIGNS.items()}
 MATH |= {"−": "-", "ŷ": r"\hat{y}", "²": "{}^2", "ᵀ": r"{}^\top"}
 
 _ESCAPES = str.maketrans(

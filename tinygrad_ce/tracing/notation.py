@@ -31,6 +31,7 @@ class Formula:
     latex: str
     binding: Binding = Binding.ATOM
     value: Any = None
+    named: tuple[Formula, ...] = ()  # the parts that a rule gave names to, with their values
 
     def __str__(self) -> str:
         return self.text
@@ -41,7 +42,9 @@ class Formula:
         if parts := re.fullmatch(r"([A-Za-z]|\w)([0-9]*)", name):
             letter, digits = parts.groups()
             if letter in MATH or (letter.isascii() and letter.isalpha()):
-                return Formula(name, MATH.get(letter, letter) + (f"_{{{digits}}}" if digits else ""))
+                return Formula(
+                    name, MATH.get(letter, letter) + (f"_{{{digits}}}" if digits else "")
+                )
         return Formula(name, rf"\text{{{escape(name)}}}")
 
     @staticmethod
@@ -66,7 +69,11 @@ def number(value: float) -> Formula:
     if value < 0:
         return negative(number(-value))
     text = f"{value:.6g}".replace("inf", "∞")
-    return ONE if text == "1" else Formula(text, re.sub("e.*", _times_ten, text).replace("∞", MATH["∞"]))
+    return (
+        ONE
+        if text == "1"
+        else Formula(text, re.sub("e.*", _times_ten, text).replace("∞", MATH["∞"]))
+    )
 
 
 def _times_ten(exponent: re.Match[str]) -> str:
@@ -119,6 +126,12 @@ def raised(a: Formula, text: str, latex: str) -> Formula:
 
 def fenced(left: str, a: Formula, right: str) -> Formula:
     return Formula(left + a.text + right, rf"\left{left}{a.latex}\right{right}")
+
+
+def joined(*parts: Formula | str) -> Formula:
+    """Formulas side by side, with signs such as " = " between them."""
+    latex = (part if isinstance(part, str) else part.latex for part in parts)
+    return Formula("".join(map(str, parts)), "".join(latex), Binding.CHOICE)
 
 
 def applied(name: str, *arguments: Formula) -> Formula:

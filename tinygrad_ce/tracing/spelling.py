@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -87,6 +88,7 @@ class Spelling:
 
     def __init__(self) -> None:
         self.symbols: dict[Call, Formula] = {}
+        self.named: dict[str, Formula] = {}
         self.size = 0
 
     def symbol(self, value: Any, formula: Formula) -> Call:
@@ -103,7 +105,11 @@ class Spelling:
             return self.symbols[part]
         if part.name is not None:  # a sum such as Σy goes without saying where it is 1
             is_one = part.name.startswith("Σ") and np.allclose(part.value, 1, rtol=1e-6)
-            return ONE if is_one else Formula.name(part.name)
+            if is_one:
+                return ONE
+            return self.named.setdefault(
+                part.name, replace(Formula.name(part.name), value=part.value)
+            )
         self.size += 1
         return self._call(part) if self.size <= LONGEST else ONE
 
@@ -149,7 +155,7 @@ def _only_adds_axes(call: Call) -> bool:
             return False
     elif call.function is not np.reshape:
         return False
-    return np.squeeze(call.value).shape == np.squeeze(call.args[0].value).shape
+    return bool(np.squeeze(call.value).shape == np.squeeze(call.args[0].value).shape)
 
 
 def _swaps_last_two(call: Call) -> bool:

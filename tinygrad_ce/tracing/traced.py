@@ -88,7 +88,7 @@ class Traced:
         """What `+=` does to an array."""
         if self.is_shared or mode.recorder is None:
             raise Untraceable("It writes into a NumPy array in place. Write x = x + y instead.")
-        self.call = np.astype(np.broadcast_to(result, self.shape), self.dtype).call
+        self.call = calls_in(np.astype(np.broadcast_to(result, self.shape), self.dtype))
         return self
 
     def __getattr__(self, name: str) -> Any:
@@ -128,7 +128,7 @@ class Traced:
         return np.array(self.known(), dtype)
 
     def __bool__(self) -> bool:
-        return bool(concrete(self != 0) if mode.recorder else self.call.value)
+        return bool(concrete(operator.ne(self, 0)) if mode.recorder else self.call.value)
 
 
 def _varargs(function: Any) -> Callable[..., Any]:

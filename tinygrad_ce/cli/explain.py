@@ -1,0 +1,48 @@
+"""`tinygrad-ce explain`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from . import terminal
+
+
+def explain(
+    expression: Annotated[str, typer.Argument(help='A formula, such as "relu(w*x + b)**2".')],
+    values: Annotated[
+        list[str] | None, typer.Argument(help="name=value for each variable: w=2 or x=1,2,3.")
+    ] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="Save the steps (.html, .md, .tex, .txt) or the graph (.svg, .png, .pdf, .dot).",
+        ),
+    ] = None,
+    depth: Annotated[int | None, typer.Option(min=0, help="1 opens folded repeats.")] = None,
+) -> None:
+    """Go backward through a formula, step by step.
+
+    \b
+    tinygrad-ce explain "relu(w*x + b)**2" w=2 x=3 b=-1
+    tinygrad-ce explain "cross_entropy(W @ x, y)" "W=[[1,0],[0,1]]" x=2,1 y=0 -o steps.html
+
+    It knows + - * / ** @, exp, log, sqrt, abs, sin, cos, relu, leaky_relu, sigmoid, tanh, gelu,
+    softplus, softmax, log_softmax, logsumexp, sum, mean, max, min and dot, and the losses
+    cross_entropy, nll_loss, mse_loss, bce and bce_with_logits. A list of results is summed.
+    """
+    from ..teach.drawing import draw
+    from ..teach.explanation import explain
+    from ..teach.expression import graph_of
+
+    loss = graph_of(expression, values or [])
+    if loss.numel() != 1:
+        terminal.note(f"The result has shape {loss.shape}, so the steps are for its sum.")
+        loss = loss.sum()
+    if output and output.suffix.lower() in (".svg", ".png", ".pdf", ".dot"):
+        loss.backward()
+        terminal.deliver(draw(loss, depth=depth), output)
+    else:
+        terminal.deliver(explain(loss, depth=depth), output)

@@ -1,0 +1,189 @@
+"""Batch and layer normalisation. They are made of other ops, so neither needs a rule."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..creation import ones, tensor, zeros
+from ..engine import Operand
+from ..ops.arguments import operand, sizes
+from ..ops.reductions import count
+from ..ops.shapes import astype
+from ..tensor import Tensor
+from . import init
+from .module import Module, Parameter
+
+
+def batch_norm(
+    input: Operand,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Operand = None,
+    bias: Operand = None,
+    training: bool = False,
+    momentum: Any = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise each channel: in training by the batch, and otherwise by the running statistics.
+
+    >>> F.batch_norm([[1.0], [3.0]], None, None, training=True, eps=0).tolist()
+    [[-1.0], [1.0]]
+    """
+    x = operand(input)
+    given = [t if t is None else operand(t) for t in (running_mean, running_var, weight, bias)]
+    for vector in given:
+        if x.ndim < 2 or (vector is not None and vector.shape != x.shape[1:2]):
+            raise ValueError(
+                f"batch_norm got an input of shape {x.shape} and statistics of shape "
+                f"{getattr(vector, 'shape', None)}. Put the channels along dimension 1, or change "
+                "num_features."
+            )
+    spread = (-1,) + (1,) * (x.ndim - 2)
+    mean, var, weight, bias = (v if v is None or x.ndim == 2 else v.reshape(spread) for v in given)
+    if training:
+        axes = (0, *range(2, x.ndim))
+        if (n := count(x, axes)) < 2:
+            raise ValueError(
+                f"batch_norm got shape {x.shape}: one value for each channel has no spread. Use a "
+                "larger batch or drop_last=True or, to predict, call model.eval()."
+            )
+        mean, var = x.mean(axes, keepdim=True), x.var(axes, correction=0, keepdim=True)
+        for running, new, factor in ((running_mean, mean, 1), (running_var, var, n / (n - 1))):
+            if running is not None:
+                running.data += momentum * (new.detach().reshape(-1) * factor - running.data)
+    if mean is None or var is None:
+        raise ValueError("batch_norm has no running statistics. Give them, or pass training=True.")
+    return _standardised(x, mean, var, eps, weight, bias)
+
+
+def layer_norm(
+    input: Operand,
+    normalized_shape: int | Sequence[int],
+    weight: Operand = None,
+    bias: Operand = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise each row over its last dimensions.
+
+    >>> F.layer_norm([[1.0, 3.0]], (2,), eps=0).tolist()
+    [[-1.0, 1.0]]
+    """
+    x, shape = operand(input), sizes([normalized_shape])
+    given = [operand(t).shape for t in (weight, bias) if t is not None]
+    if any(other != shape for other in [x.shape[-len(shape) :], *given]):
+        raise ValueError(
+            f"layer_norm got an input of shape {x.shape} and a normalized_shape of {shape}. The "
+            "input must end in that shape, and any weight and bias must have it."
+        )
+    axes = tuple(range(-len(shape), 0))
+    mean, var = x.mean(axes, keepdim=True), x.var(axes, correction=0, keepdim=True)
+    return _standardised(x, mean, var, eps, weight, bias)
+
+
+def _standardised(
+    x: Tensor, mean: Tensor, var: Tensor, eps: float, weight: Any, bias: Any
+) -> Tensor:
+    result = (x - mean) / (var + eps).sqrt()
+    result = result if weight is None else result * weight
+    return result if bias is None else result + bias
+
+
+class _Norm(Module):
+    def __init__(self, shape: Any, weight: bool, bias: bool, device: object, dtype: Any) -> None:
+        self.weight = Parameter(ones(shape, dtype=dtype, device=device)) if weight else None
+        self.bias = Parameter(zeros(shape, dtype=dtype, device=device)) if bias else None
+
+    def reset_parameters(self) -> None:
+        for name, value in self._state().items():
+            init.constant_(value, name in ("weight", "running_var"))
+
+    def _converted(self, input: Operand) -> Tensor:
+        return operand(input) if self.weight is None else astype(input, self.weight.dtype)
+
+
+class _BatchNorm(_Norm):
+    _dimensions: dict[int, str]
+    running_mean: Tensor | None
+    running_var: Tensor | None
+    num_batches_tracked: Tensor | None
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: object = None,
+        dtype: Any = None,
+    ) -> None:
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        super().__init__(num_features, affine, affine, device, dtype)
+        for name, start in {
+            "running_mean": zeros(num_features, dtype=dtype),
+            "running_var": ones(num_features, dtype=dtype),
+            "num_batches_tracked": tensor(0),
+        }.items():
+            self.register_buffer(name, start if track_running_stats else None)
+
+    def forward(self, input: Operand) -> Tensor:
+        x, seen = self._converted(input), self.num_batches_tracked
+        if x.ndim not in self._dimensions or x.shape[1] != self.num_features:
+            shapes = " or ".join(self._dimensions.values()).replace("C", str(self.num_features))
+            raise ValueError(f"It got an input of shape {x.shape}, but needs {shapes}. Reshape it.")
+        momentum: Any = self.momentum
+        if momentum is None and seen is not None:  # a plain average over all batches
+            momentum = 1 / (seen + 1).to(x)
+        running = self.running_mean, self.running_var
+        if self.training and not self.track_running_stats:
+            running = None, None
+        training = self.training or self.running_mean is None
+        result = batch_norm(x, *running, self.weight, self.bias, training, momentum, self.eps)
+        if self.training and self.track_running_stats and seen is not None:
+            seen.add_(1)
+        return result
+
+
+class BatchNorm1d(_BatchNorm):
+    """`batch_norm` for inputs of shape (N, C) or (N, C, L), with its own running statistics.
+
+    >>> nn.BatchNorm1d(1, eps=0)([[1.0], [3.0]]).tolist()
+    [[-1.0], [1.0]]
+    """
+
+    _dimensions = {2: "(N, C)", 3: "(N, C, L)"}  # noqa: RUF012
+
+
+class BatchNorm2d(_BatchNorm):
+    """`batch_norm` for images, with its own running statistics.
+
+    >>> nn.BatchNorm2d(3)(tg.randn(2, 3, 4, 4)).shape
+    (2, 3, 4, 4)
+    """
+
+    _dimensions = {4: "(N, C, H, W)"}  # noqa: RUF012
+
+
+class LayerNorm(_Norm):
+    """`layer_norm` with a weight and a bias that are learnt.
+
+    >>> nn.LayerNorm(2, eps=0)([[1.0, 3.0]]).tolist()
+    [[-1.0, 1.0]]
+    """
+
+    def __init__(
+        self,
+        normalized_shape: int | Sequence[int],
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        device: object = None,
+        dtype: Any = None,
+    ) -> None:
+        self.normalized_shape, self.eps = sizes([normalized_shape]), eps
+        affine = self.elementwise_affine = elementwise_affine
+        super().__init__(self.normalized_shape, affine, affine and bias, device, dtype)
+
+    def forward(self, input: Operand) -> Tensor:
+        x = self._converted(input)
+        return layer_norm(x, self.normalized_shape, self.weight, self.bias, self.eps)

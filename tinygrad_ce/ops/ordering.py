@@ -1,0 +1,69 @@
+"""Sorting and searching. The order itself has no gradient; the values take theirs from `gather`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..engine import Array, Operand, op
+from .arguments import axis_of, numpy_spelling, operand
+from .extremes import Extreme
+from .indexing import gather
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
+
+
+@op
+def _argsort(x: Array, *, axis: int, descending: bool) -> Array:
+    if not descending:
+        return np.argsort(x, axis, kind="stable")
+    # Sorting the mirror image and mirroring the result keeps ties in their first order.
+    return x.shape[axis] - 1 - np.flip(np.argsort(np.flip(x, axis), axis, kind="stable"), axis)
+
+
+@numpy_spelling
+def argsort(input: Operand, dim: int = -1, descending: bool = False) -> Tensor:
+    """The indices that sort along `dim`. Ties keep their order.
+
+    >>> tg.argsort([3.0, 1.0, 2.0])
+    tensor([1, 2, 0])
+    """
+    x = operand(input)
+    return _argsort(x, axis=axis_of(dim, x.ndim), descending=descending)
+
+
+@numpy_spelling
+def sort(input: Operand, dim: int = -1, descending: bool = False) -> Extreme:
+    """The sorted values along `dim`, and where each came from.
+
+    >>> tg.sort([3.0, 1.0, 2.0]).values
+    tensor([1., 2., 3.])
+    """
+    indices = argsort(input, dim, descending)
+    return Extreme(gather(input, dim, indices), indices)
+
+
+@numpy_spelling
+def topk(input: Operand, k: int, dim: int = -1, largest: bool = True) -> Extreme:
+    """The `k` largest values along `dim`, in order, and where each came from.
+
+    >>> tg.topk([3.0, 1.0, 2.0], 2).indices
+    tensor([0, 2])
+    """
+    order = argsort(input, dim, descending=largest)
+    if not 0 <= k <= order.size(dim):
+        raise ValueError(f"topk got k={k} for a dimension of size {order.size(dim)}. Lower it.")
+    indices = order[(*[slice(None)] * axis_of(dim, order.ndim), slice(k))]
+    return Extreme(gather(input, dim, indices), indices)
+
+
+@op
+def nonzero(x: Array) -> Array:
+    """One row of indices for each element that is not 0.
+
+    >>> tg.nonzero([0, 5, 7]).tolist()
+    [[1], [2]]
+    """
+    return np.argwhere(x)

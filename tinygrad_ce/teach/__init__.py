@@ -1,0 +1,1 @@
+"""Showing the work: drawings, steps, derivations, diagnosis and homework."""

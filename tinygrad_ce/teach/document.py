@@ -1,0 +1,49 @@
+"""Worked mathematics, apart from how it is set: sections of lines, each a formula with numbers."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..engine import Array
+from ..files import FilePath, write_whole
+from ..tracing.notation import Formula
+from .text import fits, grid, short, summary
+
+
+@dataclass
+class Line:
+    """Any of: a formula, the numbers that it comes to, and a sentence before them."""
+
+    formula: Formula | None = None
+    value: Array = None
+    note: str = ""
+    is_result: bool = False  # whether a quiz hides the numbers
+
+
+@dataclass
+class Section:
+    title: str
+    lines: list[Line] = field(default_factory=list)
+
+
+@dataclass
+class Document:
+    title: str
+    sections: list[Section]
+    style: Callable[[float], str] = short
+
+    def cells(self, value: Array) -> list[list[str]] | str:
+        """A small array's numbers, or a sentence about a large one."""
+        if fits(value, rows=12, columns=12):
+            return grid(value, self.style)
+        return ", ".join([f"shape {value.shape}", *summary(value)])
+
+
+def save_as(path: FilePath, formats: Mapping[str, Callable[[], bytes | str]]) -> Path:
+    """Write the format that the file's name ends in."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in formats:
+        raise ValueError(
+            f"Cannot tell the format of {path}. End it in one of {', '.join(formats)}."
+        )
+    return write_whole(path, formats[suffix]())

@@ -1,0 +1,132 @@
+"""One document as plain text, Markdown, LaTeX or HTML. In each, users' text stays text."""
+
+import html
+import re
+import string
+import textwrap
+from collections.abc import Callable
+from importlib import resources
+
+from ..tracing.latex import escape
+from .document import Document, Line, Section
+from .text import aligned
+
+WIDTH = 88
+
+
+def asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text("utf-8")
+
+
+def formats(document: Callable[[], Document]) -> dict[str, Callable[[], bytes | str]]:
+    return {
+        ".txt": lambda: as_text(document()) + "\n",
+        ".md": lambda: as_markdown(document()),
+        ".tex": lambda: as_latex(document()),
+        ".html": lambda: as_html(document()),
+    }
+
+
+def _equation(document: Document, line: Line) -> list[str]:
+    head = "" if line.formula is None else line.formula.text
+    if line.value is None:
+        return [head] if head else []
+    cells = document.cells(line.value)
+    if isinstance(cells, str):
+        return [f"{head}: {cells}"]
+    rows = [f"[{row}]" if line.value.ndim else row for row in aligned(cells)]
+    if len(head) + len(rows[0]) > WIDTH - 5 or (len(rows) > 1 and len(head) > 32):
+        return [head, f"  = {rows[0]}", *(f"    {row}" for row in rows[1:])]
+    return [f"{head} = {rows[0]}", *(" " * (len(head) + 3) + row for row in rows[1:])]
+
+
+def as_text(document: Document) -> str:
+    parts = [document.title]
+    for section in document.sections:
+        parts += ["", section.title]
+        for line in section.lines:
+            note = textwrap.wrap(line.note, WIDTH, break_long_words=False, break_on_hyphens=False)
+            parts += [f"  {row}" for row in note] + [f"    {r}" for r in _equation(document, line)]
+    return "\n".join(parts)
+
+
+def as_markdown(document: Document) -> str:
+    def literal(text: str) -> str:
+        return re.sub(
+            r"[\\`*_\[\]<>|#$&~!]|^[-+=]|(?<=^\d)[.)]|(?<=:)/|(?<=www)\.", r"\\\g<0>", text
+        )
+
+    parts = [f"# {literal(document.title)}"]
+    for section in document.sections:
+        parts.append(f"## {literal(section.title)}")
+        for line in section.lines:
+            code = "\n".join(f"    {row}" for row in _equation(document, line))
+            parts += filter(None, [literal(line.note), code])
+    return "\n\n".join(parts) + "\n"
+
+
+def _latex_number(text: str) -> str:
+    text = re.sub(r"e(.+)", lambda match: rf"\cdot 10^{{{int(match[1])}}}", text)
+    return text.replace("∞", r"\infty").replace("NaN", r"\mathrm{NaN}")
+
+
+def as_latex(document: Document) -> str:
+    parts = [rf"\section*{{{escape(document.title)}}}"]
+    for section in document.sections:
+        parts.append(rf"\subsection*{{{escape(section.title)}}}")
+        for line in section.lines:
+            math = "" if line.formula is None else line.formula.latex
+            cells = None if line.value is None else document.cells(line.value)
+            if isinstance(cells, str):
+                math += rf"\quad\text{{{escape(cells)}}}"
+            elif cells:
+                rows = r" \\ ".join(" & ".join(map(_latex_number, row)) for row in cells)
+                math += (
+                    rf" = \begin{{bmatrix}}{rows}\end{{bmatrix}}"
+                    if line.value.ndim
+                    else f" = {rows}"
+                )
+            parts += filter(None, [escape(line.note), math and rf"\fitted{{{math}}}"])
+    body = "\n\n".join(parts)
+    foreign = sorted({ord(sign) for sign in body if ord(sign) > 255})
+    return string.Template(asset("document.tex")).substitute(
+        body=body,
+        fallbacks="".join(rf"\DeclareUnicodeCharacter{{{c:04X}}}{{[U+{c:04X}]}}" for c in foreign),
+        widefont=r"\widefont" if any(code >= 0x2E80 for code in foreign) else "",
+    )
+
+
+def section_html(document: Document, section: Section) -> str:
+    parts = [f"<h2>{html.escape(section.title)}</h2>"]
+    for line in section.lines:
+        if line.note:
+            parts.append(f"<p>{html.escape(line.note)}</p>")
+        if line.formula is None:
+            continue
+        numbers = ""
+        if line.value is not None:
+            cells = document.cells(line.value)
+            if isinstance(cells, str) or not line.value.ndim:
+                numbers = f"<span>{cells if isinstance(cells, str) else cells[0][0]}</span>"
+            else:
+                numbers = f"<table>{''.join('<tr><td>' + '<td>'.join(r) for r in cells)}</table>"
+            numbers = f'<div class="numbers{" result" * line.is_result}">{numbers}</div>'
+        formula = html.escape(line.formula.text) + " =" * bool(numbers)
+        parts.append(f'<div class="line"><span class="formula">{formula}</span>{numbers}</div>')
+    return "".join(parts)
+
+
+def as_html(document: Document) -> str:
+    return string.Template(asset("document.html")).substitute(
+        title=html.escape(document.title),
+        style=asset("document.css"),
+        body="\n".join(section_html(document, section) for section in document.sections),
+    )
+
+
+def framed(page: str, height: int) -> str:
+    """A page inside a notebook. The frame keeps each page's ids, keys and styles to itself."""
+    return (
+        f'<iframe title="tinygrad_ce" sandbox="allow-scripts" srcdoc="{html.escape(page)}" '
+        f'width="100%" height="{height}" frameborder="0"></iframe>'
+    )

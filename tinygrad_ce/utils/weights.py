@@ -1,0 +1,121 @@
+"""Weight files. They are safetensors: arrays and a JSON header, and nothing that can run.
+
+Each tensor is stored under its dotted path, so a `state_dict` is a file that PyTorch reads. The
+header's entry "tinygrad_ce" holds the format version, a checksum and the nesting of the tensors.
+"""
+
+import json
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array, Value
+from ..engine.arrays import snapshot, unwrap
+from ..files import FilePath, write_whole
+from ..ops.devices import check_device
+
+VERSION = 1
+
+
+def save(obj: Any, f: FilePath) -> None:
+    """Write tensors, and any dicts, lists, numbers and text around them, whole or not at all.
+
+    >>> path = getfixture("tmp_path") / "model.safetensors"
+    >>> tg.save({"model": nn.Linear(2, 3).state_dict(), "epoch": 7}, path)
+    >>> tg.load(path)["epoch"]
+    7
+    """
+    import safetensors.numpy
+
+    arrays: dict[str, Array] = {}
+    tree = _flattened(obj, (), arrays)
+    header = {"version": VERSION, "tree": tree, "checksum": _checksum(tree, arrays)}
+    write_whole(f, safetensors.numpy.save(arrays, {"tinygrad_ce": json.dumps(header)}))
+
+
+def load(f: FilePath, map_location: object = None, *, weights_only: bool = True) -> Any:
+    """Read what `save` wrote. Any other safetensors file gives a dict of its tensors.
+
+    No file can run code, so both values of `weights_only` are safe and mean the same.
+    """
+    import safetensors
+
+    check_device(map_location)
+    path = Path(f).expanduser()
+    with path.open("rb") as file:
+        start = file.read(2)
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            arrays = {key: snapshot(file.get_tensor(key)) for key in file.keys()}  # noqa: SIM118
+            text = (file.metadata() or {}).get("tinygrad_ce")
+    except (TypeError, AttributeError) as error:
+        raise ValueError(
+            f"{f} holds a dtype that NumPy lacks ({error}). Save the model after .float()."
+        ) from None
+    except (safetensors.SafetensorError, OSError) as error:
+        if start in (b"PK", b"\x80\x02"):
+            raise ValueError(
+                f"{f} is a zip or pickle file, such as torch.save writes, and loading one can run "
+                "code. In PyTorch, use safetensors.torch.save_file(model.state_dict(), path)."
+            ) from None
+        raise ValueError(
+            f"{f} is cut off, or is not a safetensors file ({error}). Copy or save it again."
+        ) from None
+    if text is None:
+        return {key: Value.wrap(array) for key, array in arrays.items()}
+    try:
+        header = json.loads(text)
+        if header["version"] <= VERSION and header["checksum"] == _checksum(header["tree"], arrays):
+            return _rebuilt(header["tree"], arrays)
+        is_newer = header["version"] > VERSION
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        is_newer = False
+    if is_newer:
+        raise ValueError(f"{f} is in a newer format than this tinygrad_ce reads. Upgrade it.")
+    raise ValueError(f"{f} is damaged: it has changed since it was saved. Copy or save it again.")
+
+
+def _checksum(tree: Any, arrays: dict[str, Array]) -> int:
+    layout = [(key, arrays[key].shape, arrays[key].dtype.name) for key in sorted(arrays)]
+    total = zlib.crc32(json.dumps([tree, layout]).encode())
+    for key in sorted(arrays):
+        total = zlib.crc32(arrays[key].tobytes(), total)
+    return total
+
+
+def _flattened(obj: Any, path: tuple[Any, ...], arrays: dict[str, Array]) -> Any:
+    """JSON for `obj`. Tensors go into `arrays`, and each container says what kind it is."""
+    if isinstance(obj, Value | np.ndarray):
+        key = ".".join(map(str, path)) or "tensor"
+        while key in arrays or key == "__metadata__":
+            key += "_"
+        arrays[key] = np.asarray(snapshot(unwrap(obj)), order="C")
+        return {"tensor": key}
+    if isinstance(obj, Mapping):
+        items = [[key, _flattened(item, (*path, key), arrays)] for key, item in obj.items()]
+        return {"dict": [[_flattened(key, path, arrays), item] for key, item in items]}
+    if isinstance(obj, list | tuple):
+        items = [_flattened(item, (*path, i), arrays) for i, item in enumerate(obj)]
+        return {"list" if isinstance(obj, list) else "tuple": items}
+    obj = obj.item() if isinstance(obj, np.generic) else obj
+    if obj is None or isinstance(obj, str | int | float):
+        return obj
+    mend = "Save its state_dict()." if hasattr(obj, "state_dict") else "Leave it out."
+    raise TypeError(
+        f"A weight file holds tensors, numbers, text, lists and dicts, but "
+        f"{'.'.join(map(str, path)) or 'this'} is a {type(obj).__name__}. {mend}"
+    )
+
+
+def _rebuilt(tree: Any, arrays: dict[str, Array]) -> Any:
+    if not isinstance(tree, dict):
+        return tree
+    ((kind, content),) = tree.items()
+    if kind == "tensor":
+        return Value.wrap(arrays[content])
+    if kind == "dict":
+        return {_rebuilt(key, arrays): _rebuilt(item, arrays) for key, item in content}
+    return {"list": list, "tuple": tuple}[kind](_rebuilt(item, arrays) for item in content)
