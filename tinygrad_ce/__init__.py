@@ -46,6 +46,7 @@ from .creation import (
     zeros_like,
 )
 from .engine import called, op, reads_as
+from .jit import jit
 from .lacking import lacking as _lacking
 from .ops.activations import relu, sigmoid, tanh
 from .ops.arithmetic import (

@@ -119,7 +119,7 @@ INDEXING = [
     Case("written(x, 0, row)", x=real("N m"), row=real("m")),
     Case("written(x, np.s_[:, 1:], value)", x=real("n m"), value=real("")),
     Case("written(x, [2, 0], rows)", x=real("3 m"), rows=real("2 m")),
-    Case("written(x, x > 0, 0.5)", x=real(), value_shaped=True),
+    Case("written(x, x > 0, 0.5)", x=real()),
     Case("(x * 2).add_(y).mul_(3)", x=real("n m"), y=real("m")),
 ]
 

@@ -50,7 +50,7 @@ class Node:
     name: str | None = None
     requires_grad = True
     lease: object = None  # see lifetime.py
-    is_cut = False
+    cut = ""  # why this node has no graph behind it any more, and what to do
 
     def __init__(
         self,

@@ -11,6 +11,10 @@ from collections.abc import Collection, Iterable
 from .graph import Node
 
 GRAPHS_KEPT = 5
+TOO_OLD = (
+    f"has been cut from its graph to free memory: only the last {GRAPHS_KEPT} differentiated "
+    "graphs stay whole. Compute it again, or keep it with backward(retain_graph=True)"
+)
 
 
 class Lease:
@@ -24,7 +28,7 @@ class Lease:
             node = reference()
             if node is not None and node.lease is self:  # a later pass may have taken it over
                 node.args, node.inputs, node.wanted, node.options, node.saved = (), (), (), {}, {}
-                node.is_cut, node.lease = True, None
+                node.cut, node.lease = TOO_OLD, None
 
 
 class Recent(threading.local):
@@ -50,10 +54,8 @@ def release(differentiated: Iterable[Node], retain_graph: bool) -> None:
 def require_whole(nodes: Iterable[Node], ends: Collection[Node] = ()) -> None:
     """Raise if a node, other than one of the `ends` at which a walk may stop, has been cut."""
     for node in nodes:
-        if node.is_cut and node not in ends:
+        if node.cut and node not in ends:
             file, line = node.where
             raise RuntimeError(
-                f"The tensor made at {file}:{line} has been cut from its graph to free memory: "
-                f"only the last {GRAPHS_KEPT} differentiated graphs stay whole. Compute it again, "
-                "or keep it with backward(retain_graph=True). To use just its value, detach() it."
+                f"The tensor made at {file}:{line} {node.cut}. To use just its value, detach() it."
             )

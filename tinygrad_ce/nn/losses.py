@@ -5,7 +5,7 @@ import numpy as np
 from ..engine import Array, Operand, Value
 from ..engine.dtypes import Default
 from ..ops import losses
-from ..ops.arguments import operand, refuse
+from ..ops.arguments import anywhere, operand, refuse
 from ..ops.losses import Form
 from ..ops.shapes import astype
 from ..tensor import Tensor
@@ -170,8 +170,8 @@ def check_labels(name: str, labels: Array, classes: int, ignored: int | None = N
     if labels.dtype.kind not in "iu":
         raise TypeError(f"{name} needs integer labels, but got {labels.dtype}. Use labels.long().")
     outside = labels.astype(np.uint64) >= classes  # a negative label wraps round, far above
-    if type(outside) is np.ndarray and not np.count_nonzero(outside):
-        return ignored is not None and ignored >= 0  # a compiled step cannot know, and goes on
+    if not anywhere(outside):
+        return ignored is not None and ignored >= 0
     refuse(
         outside if ignored is None else outside & (labels != ignored),
         labels,

@@ -74,3 +74,9 @@ def refuse(bad: Array, values: Array, message: str) -> None:
     """Raise if any of `values` is `bad`. The first such value replaces `{}` in the message."""
     if np.count_nonzero(bad):
         raise ValueError(message.format(np.asarray(values)[bad][0]))
+
+
+@primitive
+def anywhere(mask: Array) -> bool:
+    """Whether any element is true. A compiled step records again when the answer changes."""
+    return bool(np.count_nonzero(mask))

@@ -30,8 +30,13 @@ class Generator:
         return self._stream
 
     def manual_seed(self, seed: int) -> Self:
-        self._stream = np.random.default_rng(operator.index(seed) % 2**64)
+        reseed(self, operator.index(seed))
         return self
+
+
+@primitive
+def reseed(generator: Generator, seed: int) -> None:
+    generator._stream = np.random.default_rng(seed % 2**64)
 
 
 default_generator = Generator()

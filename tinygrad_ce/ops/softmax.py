@@ -28,7 +28,8 @@ def _exponentials(z: Array, axis: Axes) -> tuple[Array, Array, Array, Array]:
     shifted = z - peak  # so that no exponential overflows
     exponentials = np.exp(shifted)
     tops = np.floor(exponentials)  # 1 for the top class and any that tie with it, and otherwise 0
-    return peak, shifted, exponentials, total(exponentials - tops, axis) + (total(tops, axis) - 1)
+    rest = total(exponentials - tops, axis) + (total(tops, axis) - 1)
+    return peak, shifted, exponentials, rest
 
 
 def balanced(gradient: Array, p: Array, axis: Axes) -> Array:

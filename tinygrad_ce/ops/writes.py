@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def write(tensor: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
     """Rebind `tensor` to `change(tensor)`, and with it every tensor that it is a view of."""
-    bases = _living_bases(tensor)
+    bases = living_bases(tensor)
     # The outermost base may have been updated since the view was taken, so take it again.
     new = _conform(tensor, change(_follow(*bases[-1]) if bases else tensor))
     updates = [(tensor, new)] + [(base, _carry(new, base, path)) for base, path in bases]
@@ -105,7 +105,7 @@ def _conform(tensor: Tensor, new: Tensor) -> Tensor:
     return astype(new, tensor.dtype)
 
 
-def _living_bases(tensor: Tensor) -> list[tuple[Tensor, list[View]]]:
+def living_bases(tensor: Tensor) -> list[tuple[Tensor, list[View]]]:
     """Each base that still exists, innermost first, with the views that lead from it to here."""
     bases, path, view = [], [], tensor._view
     while view is not None:

@@ -1,8 +1,9 @@
 """Learning rates that change as training goes on. Call `scheduler.step()` after each epoch."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
+
+import numpy as np
 
 from ..lacking import lacking
 from .optimizer import Optimizer
@@ -78,7 +79,7 @@ class CosineAnnealingLR(LRScheduler):
 
     def next_rate(self, rate: float, base: float) -> float:
         epochs = self.last_epoch - 1, self.last_epoch
-        before, now = ((1 + math.cos(math.pi * epoch / self.T_max)) / 2 for epoch in epochs)
+        before, now = ((1 + np.cos(np.pi * epoch / self.T_max).item()) / 2 for epoch in epochs)
         if (epochs[0] - self.T_max) % (2 * self.T_max) == 0:  # at the bottom, the ratio is x/0
             return rate + (base - self.eta_min) * now
         return self.eta_min + (rate - self.eta_min) * now / before

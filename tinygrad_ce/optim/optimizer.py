@@ -150,6 +150,8 @@ class Optimizer:
 
     def _unpack(self, packs: Iterable[Pack]) -> None:
         for pack in set(packs):
+            if mode.recorder is not None:
+                raise RuntimeError("A compiled step cannot use optimizer.state. Use it outside.")
             self._unpacked.update(pack.states())
             pack.state.clear()  # which tells a compiled step that this pack is no more
             for p in pack.members:
@@ -179,8 +181,10 @@ def packs_for(optimizer: Optimizer, ready: list[Tensor]) -> list[Pack]:
 
 def clear_gradients(params: Iterable[Tensor], set_to_none: bool) -> None:
     for p in params:
-        if p._node is not None and p._node.grad is not None:
-            p._node.grad = None if set_to_none else p.wrap(np.zeros_like(p._array))
+        if p._node is not None and set_to_none:
+            p._node.grad = None
+        elif p.grad is not None:
+            p.grad = np.zeros(p.shape, p.dtype)
 
 
 def _copied(state: State, wrap: Callable[[Array], Any]) -> State:

@@ -44,6 +44,10 @@ def digraph(
         node_attr={"shape": "plain", **FONT},
         edge_attr={"arrowsize": "0.8", **FONT},
     )
+    if direction == "TB":
+        graph.attr(ranksep="0.25")
+    elif len(folded.boxes) <= 16:  # a small network shrinks a little, if it must, to fit a slide
+        graph.attr(size="22.2,12.5")
     if folded.notes:
         graph.attr(label=f"<{'<BR/>'.join(map(_text, folded.notes))}>")
     numbers = {box: number for number, box in enumerate(folded.boxes)}
@@ -56,7 +60,7 @@ def digraph(
         graph.node(f"n{number}", f"<{label}>", id=f"n{number}")
         for source, uses in box.sources.items():
             ends, pair = (f"n{numbers[source]}", f"n{number}"), f"{numbers[source]}_{number}"
-            graph.edge(*ends, id=f"f{pair}", color="#78909c")
+            graph.edge(*ends, id=f"f{pair}", label=" ", color="#78909c")  # a label gives it room
             wanted = [(term, i) for term, i in uses if term.node and i in term.node.wanted]
             if wanted and grads.get(box.last) is not None:
                 formulas = [] if box.title else [_share(*use, root, grads) for use in wanted[:3]]
@@ -71,7 +75,8 @@ def render(graph: graphviz.Digraph, format: str) -> bytes:
     """Lay the graph out with the system's Graphviz or, without one, with pygraphviz's own."""
     if format == "png":  # twice the usual resolution, within the largest size that Cairo draws
         graph = graph.copy()
-        graph.attr(dpi="144", size="100,100")
+        graph.attr(dpi="144")
+        graph.graph_attr["size"] = "100,100"  # a size in the body comes later, and wins
     if shutil.which("dot"):
         return bytes(graph.pipe(format=format, quiet=True))
     import pygraphviz
@@ -121,7 +126,7 @@ def _table(
     border = f'BORDER="3" COLOR="{ALARM}"' if alarms else 'BORDER="1" COLOR="#546e7a"'
     return (
         f'<TABLE {border} STYLE="{frame}" BGCOLOR="white" CELLBORDER="0" CELLSPACING="0" '
-        f'CELLPADDING="3">{"".join(f"<TR>{row}</TR>" for row in rows)}</TABLE>'
+        f'CELLPADDING="4">{"".join(f"<TR>{row}</TR>" for row in rows)}</TABLE>'
     )
 
 

@@ -119,6 +119,10 @@ class Spelling:
             self.size -= 1
             return self.of(args[0])
         if function in (np.multiply, scale):
+            values = [getattr(arg, "value", arg) for arg in (*args, call)]
+            if [np.squeeze(value).ndim for value in values] == [1, 1, 2]:
+                a, b = args if np.shape(values[0])[-1] == 1 else args[::-1]
+                return infix(self.of(a), " ⊗ ", r"\otimes", self.of(b), Binding.PRODUCT)
             of_arrays = all(np.size(getattr(arg, "value", arg)) > 1 for arg in args)
             return product(self.of(args[0]), self.of(args[1]), r"\odot" if of_arrays else r"\cdot")
         if function in _SPELLINGS:

@@ -24,6 +24,8 @@ class Call:
     args: tuple[Any, ...] = ()  # with a Call wherever a stand-in was
     options: dict[str, Any] = field(default_factory=dict)
     name: str | None = None
+    hint: str | None = None  # the variable that the code kept it in
+    note: str = ""  # the part of the step that it belongs to
 
     @property
     def sources(self) -> list[Call]:

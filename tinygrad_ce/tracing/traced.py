@@ -155,9 +155,9 @@ _METHODS: dict[str, Callable[..., Any]] = {
 def _operator(name: str, reflected: bool = False, in_place: bool = False) -> Callable[..., Any]:
     def method(self: Traced, *other: Any) -> Any:
         args = (*other, self) if reflected else (self, *other)
-        if all(isinstance(arg, NUMBERS) for arg in args):  # Python's numbers never widen an array
-            return use(getattr(operator, f"__{name}__"), *args)
-        if not isinstance(self, np.ndarray | np.generic) and not isinstance(other[0], np.ndarray):
+        if not any(isinstance(arg, np.ndarray | np.generic) for arg in args):
+            if all(isinstance(arg, NUMBERS) for arg in args):  # Python's numbers stay Python's
+                return use(getattr(operator, f"__{name}__"), *args)
             return NotImplemented  # such as [0] * n
         if not all(isinstance(arg, (*NUMBERS, np.ndarray, list, tuple)) for arg in other):
             return NotImplemented

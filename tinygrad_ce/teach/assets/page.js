@@ -46,7 +46,8 @@ function centre(node) {
 function fit() {
   const { width, height } = svg.viewBox.baseVal;
   const room = Math.min((graph.offsetWidth - 4) / width, (graph.offsetHeight - 4) / height);
-  const scale = Math.max(0.8, Math.min(room, 2.2));
+  const least = parseFloat(getComputedStyle(document.body).fontSize) / 19;
+  const scale = Math.max(least, Math.min(room, 2.2));
   svg.setAttribute("width", width * scale);
   svg.setAttribute("height", height * scale);
   centre(byId(frames[current].lit[0]));

@@ -1,0 +1,85 @@
+"""A replay gives the eager numbers, on inputs other than the recorded ones."""
+
+import functools
+
+import numpy as np
+import pytest
+
+import tinygrad_ce as tg
+from tests.course.programs import PROGRAMS, curve
+from tests.helpers import close, leaf, mlp
+from tests.ops.table import CASES
+
+F = tg.nn.functional
+
+
+def with_gradients(case):
+    def step(*inputs):
+        result = case(*inputs)
+        if result.requires_grad:
+            (result * result).sum().backward()
+        return result, *(x.grad for x in inputs if x.grad is not None)
+
+    return step
+
+
+def assert_replays(step, make_inputs, backend):
+    compiled = tg.jit(step, backend=backend)
+    for seed in range(3):
+        for ours, eager in zip(compiled(*make_inputs(seed)), step(*make_inputs(seed)), strict=True):
+            assert (ours.dtype, ours.shape) == (eager.dtype, eager.shape)
+            np.testing.assert_allclose(ours.numpy(), eager.numpy(), rtol=1e-11, atol=1e-13)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if not case.value_shaped], ids=repr)
+@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+def test_every_op_replays_with_its_gradients(case, backend):
+    assert_replays(with_gradients(case), case.tensors, backend)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case.value_shaped], ids=repr)
+def test_an_op_whose_shape_depends_on_values_is_refused(case):
+    with pytest.raises(RuntimeError, match="cannot replay"):
+        tg.jit(with_gradients(case))(*case.tensors())
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+def test_a_course_program_keeps_its_loss_curve(program, backend):
+    close(curve(program, tg, functools.partial(tg.jit, backend=backend)), curve(program, tg), 1e-9)
+
+
+def test_a_users_op_compiles(backend):
+    @tg.op
+    def swish(x):
+        return x / (1 + np.exp(-x))
+
+    @swish.rule("x")
+    def _(g, out, x):
+        return g * (out + (1 - out) / (1 + np.exp(-x)))
+
+    assert_replays(with_gradients(swish), lambda seed: [leaf([seed - 1.5, 2.0])], backend)
+
+
+def test_infinities_and_nans_come_through(backend):
+    def step(x):
+        return tg.relu(x), x.max(), x.clamp(-1, 1), tg.softmax(x, 0), x * 0, 1 / x, x.sqrt()
+
+    rows = [[1.0, 2.0, 3.0], [np.nan, 1.0, -1.0], [-np.inf, 0.0, np.inf]]
+    assert_replays(step, lambda seed: [tg.tensor(rows[seed])], backend)
+
+
+def test_the_source_has_one_softmax_and_the_line_that_matters():
+    model = mlp(3, 4, 2)
+    step = tg.jit(lambda x, y: F.cross_entropy(model(x), y).backward())
+    step(tg.randn(5, 3), tg.tensor([0, 1, 1, 0, 1]))
+    assert "p - y" in step.source
+    assert step.source.count("np.exp(") == 1
+    assert len(step.source.splitlines()) < 70
+
+
+def test_a_name_cannot_become_code():
+    w = leaf([1.0], name="w\nraise SystemExit # '\"")
+    step = tg.jit(lambda x: (w * x).named("import os; 名").sum())
+    assert step(tg.tensor([2.0])).item() == 2
+    assert "\nraise" not in step.source

@@ -1,0 +1,181 @@
+"""Whatever changes between calls, a compiled step gives the eager step's numbers or raises."""
+
+import itertools
+import random
+import re
+import time
+import types
+
+import numpy as np
+import pytest
+
+import tinygrad_ce as tg
+from tests.helpers import close, leaf
+
+nn, F = tg.nn, tg.nn.functional
+SCALE = 1.0
+
+
+class Run:
+    """A small training run with everything in it that could go stale."""
+
+    def __init__(self, wrap):
+        tg.manual_seed(0)
+        layers = nn.Linear(3, 5), nn.BatchNorm1d(5), nn.Tanh(), nn.Dropout(0.3), nn.Linear(5, 2)
+        self.model = nn.Sequential(*layers).double()
+        self.optimizer = tg.optim.AdamW(self.model.parameters(), lr=0.05, eps=1e-3)
+        self.settings = types.SimpleNamespace(loss={"weight": tg.tensor([1.0, 2.0])}, noise=0.0)
+        self.rows, self.options, self.losses = 6, {}, []
+        self.step = wrap(self.eager)
+
+    def eager(self, x, y, gain=1.0, update=True):
+        logits = self.model(x * SCALE + self.settings.noise) * gain
+        loss = F.cross_entropy(logits, y, self.settings.loss["weight"])
+        loss.backward()
+        if update:
+            self.optimizer.step()
+            self.optimizer.zero_grad()
+        return loss
+
+    def go(self, steps=2, step=None):
+        for _ in range(steps):
+            batch = tg.randn(self.rows, 3).double(), tg.randint(0, 2, (self.rows,))
+            self.losses.append((step or self.step)(*batch, **self.options))
+
+    def numbers(self):
+        tensors = [*self.losses, *self.model.state_dict().values()]
+        return np.concatenate([np.ravel(t.tolist()) for t in tensors])
+
+
+def scheduled(run):
+    scheduler = tg.optim.lr_scheduler.CosineAnnealingLR(run.optimizer, 4)
+    for _ in range(3):
+        run.go(1)
+        scheduler.step()
+
+
+def accumulated(run):
+    run.options["update"] = False
+    run.go(3)
+    run.options.clear()
+
+
+def reloaded(run):
+    states = run.model.state_dict(), run.optimizer.state_dict()
+    run.go()
+    run.model.load_state_dict(states[0])
+    run.optimizer.load_state_dict(states[1])
+
+
+CHANGES = {
+    "learning rate": lambda run: run.optimizer.param_groups[0].update(lr=0.5),
+    "scheduler": scheduled,
+    "float argument": lambda run: run.options.update(gain=3.0),
+    "short batch": lambda run: setattr(run, "rows", 4),
+    "eval": lambda run: run.model.eval(),
+    "seed": lambda run: tg.manual_seed(7),
+    "load_state_dict": reloaded,
+    "frozen layer": lambda run: run.model[0].requires_grad_(False),
+    "accumulation": accumulated,
+    "eager steps": lambda run: run.go(step=run.eager),
+    "global": lambda run: globals().update(SCALE=2.0),
+    "global tensor": lambda run: globals().update(SCALE=tg.tensor([1.0, 2.0, 3.0])),
+    "attribute": lambda run: setattr(run.settings, "noise", 0.7),
+    "tensor in a dict": lambda run: run.settings.loss.update(weight=tg.tensor([5.0, 1.0])),
+    "write to a tensor": lambda run: run.settings.loss["weight"].fill_(3.0),
+    "write to a weight": lambda run: run.model[4].weight.data.mul_(2),
+    "layer's setting": lambda run: setattr(run.model[3], "p", 0.6),
+    "replaced activation": lambda run: run.model.__setitem__(2, nn.ReLU()),
+    "replaced layer": lambda run: run.model.__setitem__(4, nn.Linear(5, 2).double()),
+    "new optimizer": lambda run: setattr(run, "optimizer", tg.optim.SGD(run.model.parameters(), 0.1)),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+def test_a_change_between_calls_is_seen(change, backend, monkeypatch):
+    runs = []
+    for wrap in (lambda step: step, tg.jit(backend=backend)):
+        monkeypatch.setitem(globals(), "SCALE", 1.0)
+        runs.append(run := Run(wrap))
+        run.go()
+        CHANGES[change](run)
+        run.go(3)
+    close(runs[1].numbers(), runs[0].numbers(), 1e-9, atol=1e-12)
+
+
+def test_a_changing_float_does_not_record_again():
+    run = Run(tg.jit)
+    for gain in (1.0, 2.0, 3.0, 4.0):
+        run.options["gain"] = run.optimizer.param_groups[0]["lr"] = gain / 10
+        run.go(1)
+    assert run.step.recordings == 1
+
+
+def test_closure_cells_and_arrays_changed_in_place_are_read_afresh(backend):
+    shift, table = 1, np.array([1.0, 2.0])
+    step = tg.jit(lambda x: x * table + shift, backend=backend)
+    for shift in (1, 2, 3, tg.tensor(4.0)):
+        table += 1
+        close(step(tg.tensor([1.0, 1.0])), table + float(shift))
+
+
+def test_two_models_share_one_function(backend):
+    step = tg.jit(lambda model, x: model(x), backend=backend)
+    models, x = [nn.Linear(2, 2), nn.Linear(2, 2)], tg.randn(3, 2)
+    for model in models * 2:
+        close(step(model, x), model(x).tolist(), 1e-5)
+
+
+def test_a_refused_batch_changes_nothing(backend):
+    run = Run(tg.jit(backend=backend))
+    run.model.eval()
+    run.go()
+    before, moments = run.numbers(), repr(run.optimizer.state_dict())
+    with pytest.raises(ValueError, match="label 7"):
+        run.step(tg.randn(6, 3).double(), tg.tensor([0, 1, 0, 1, 0, 7]))
+    assert np.array_equal(run.numbers(), before)
+    assert repr(run.optimizer.state_dict()) == moments
+
+
+def test_the_recordings_are_bounded():
+    step = tg.jit(lambda x: x.sum())
+    with pytest.warns(UserWarning, match="recorded this step"):  # noqa: PT031
+        for size in [*range(1, 40), 1]:
+            assert step(tg.ones(size)).item() == size
+    assert step.recordings == 40
+
+
+def test_a_result_has_no_graph_and_says_so():
+    w = leaf([1.0])
+    with pytest.raises(RuntimeError, match=r"Call backward\(\) inside the step"):
+        tg.jit(lambda: (w * w).sum())().backward()
+
+
+def branch(x):
+    return x if x.sum() > 0 else -x
+
+
+HISTORY, COUNTER, RNG = [], itertools.count(), np.random.default_rng(0)
+REFUSED = [
+    (branch, "x.sum() > 0", "tg.where"),
+    (lambda x: x * x.sum().item(), ".item()", "outside the step"),
+    (lambda x: x * float(x[0]), "float(x[0])", "outside the step"),
+    (lambda x: x * x.numpy().tolist()[0], "tolist()", "outside the step"),
+    (lambda x: x[x > 0], "x[x > 0]", "tg.where"),
+    (lambda x: x + np.random.rand(), "np.random.rand", "tg.rand"),
+    (lambda x: x + random.random(), "random.random", "tg.rand"),
+    (lambda x: x + RNG.normal(), "RNG.normal", "tg.rand"),
+    (lambda x: x + np.random.default_rng().normal(), "default_rng", "tg.rand"),
+    (lambda x: x + next(COUNTER), "next(COUNTER)", "outside the step"),
+    (lambda x: x + time.time(), "time.time", "outside the step"),
+    (lambda x: HISTORY.append(x), "HISTORY.append", "store it outside"),
+]
+
+
+@pytest.mark.parametrize(("step", "line", "mend"), REFUSED, ids=[row[1] for row in REFUSED])
+def test_what_a_replay_would_skip_is_refused_with_the_line_and_the_mend(step, line, mend):
+    message = rf"test_staleness.py:\d+, `[^`]*{re.escape(line)}.*`\..*{mend}"
+    with pytest.raises(RuntimeError, match=message):
+        tg.jit(step)(tg.tensor([1.0, -2.0, 3.0]))
+    assert (HISTORY, repr(COUNTER)) == ([], "count(0)")

@@ -1,0 +1,101 @@
+"""Compiled steps: record one run on stand-ins, and replay it with no graph.
+
+Read it in this order: `recording` makes a replay from the parts after it. `world` finds and guards
+what the function reads, `recorder` keeps its NumPy calls, `results` writes back what it changed, and
+`source` prints the calls as a program. `loops` and `kernels` are the numba back end.
+"""
+
+import functools
+import warnings
+from collections.abc import Callable
+from types import MethodType
+from typing import Any
+
+from ..engine import mode
+from ..extras import needs_extra
+
+MOST_RECORDINGS = 32
+MISS = object()  # what a replay returns, having changed nothing, when it was made for other inputs
+
+
+def jit(step: Callable[..., Any] | None = None, backend: str = "numpy") -> Any:
+    """Compile a training step, or any function of tensors. It gives the same numbers, or raises.
+
+    The "numpy" back end replays plain NumPy, which `.source` shows. "numba" fuses it into loops.
+
+    >>> w = tg.tensor(1.0, requires_grad=True)
+    >>> optimizer = tg.optim.SGD([w], lr=0.25)
+    >>> @tg.jit
+    ... def step(x):
+    ...     optimizer.zero_grad()
+    ...     loss = (w * x) ** 2
+    ...     loss.backward()
+    ...     optimizer.step()
+    ...     return loss
+    >>> [step(tg.tensor(1.0)).item() for _ in range(3)]
+    [1.0, 0.25, 0.0625]
+    """
+    if backend not in ("numpy", "numba"):
+        raise ValueError(f'jit got backend={backend!r}. Use "numpy" or "numba".')
+    if step is not None and not callable(step):
+        raise TypeError(f"jit takes a function, but got {step!r}. Write tg.jit(step, backend=…).")
+    if backend == "numba":
+        with needs_extra("fast", 'backend="numba"'):
+            from . import kernels  # noqa: F401
+    return functools.partial(jit, backend=backend) if step is None else Compiled(step, backend)
+
+
+class Compiled:
+    """A function with its recordings. Each is for certain shapes, modes and settings."""
+
+    __wrapped__: Callable[..., Any]
+
+    def __init__(self, step: Callable[..., Any], backend: str) -> None:
+        functools.update_wrapper(self, step, updated=())
+        self.backend = backend
+        self.recordings = 0  # how often the function itself has run
+        self._replays: tuple[Any, ...] = ()  # the last one used is first
+        self._integers: dict[Any, int | None] = {}  # each one's last value, or None if it varies
+        self._calls = 0
+
+    @property
+    def source(self) -> str:
+        """The program that the last call ran."""
+        if not self._replays:
+            raise RuntimeError("A compiled step has no source before its first call. Call it once.")
+        return str(self._replays[0].source)
+
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        if mode.recorder is not None:  # inside another compiled step, it is part of that one
+            return self.__wrapped__(*args, **options)
+        self._calls += 1
+        replays = self._replays
+        for replay in replays:
+            if (result := replay(args, options)) is not MISS:
+                if replay is not replays[0]:
+                    self._replays = (replay, *(other for other in replays if other is not replay))
+                return result
+
+        from .recording import record
+
+        replay = record(self.__wrapped__, args, options, self.backend, self._integers)
+        self._replays = (replay, *replays[: MOST_RECORDINGS - 1])
+        self.recordings += 1
+        if self.recordings == MOST_RECORDINGS and self._calls < 10 * MOST_RECORDINGS:
+            warnings.warn(
+                f"tg.jit has recorded this step {self.recordings} times, which is slower than not "
+                "compiling it. Pass what changes as tensors of a few fixed shapes.",
+                stacklevel=2,
+            )
+        if (result := replay(args, options)) is MISS:
+            raise RuntimeError(
+                "This step reads something that changes by itself, so it cannot be replayed. "
+                "Pass that as an argument, or do not compile the step."
+            )
+        return result
+
+    def __get__(self, owner: object, kind: type | None = None) -> Any:
+        return self if owner is None else MethodType(self, owner)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Compiled, (self.__wrapped__, self.backend)

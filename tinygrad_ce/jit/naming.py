@@ -1,0 +1,52 @@
+"""The names and comments that make a compiled step readable."""
+
+import dis
+import functools
+import os
+import sys
+from collections.abc import Iterable
+from types import CodeType, FrameType
+
+from ..engine import Node, mode
+from ..engine.graph import PACKAGE
+from ..tracing.traced import Traced
+
+_MACHINERY = tuple(PACKAGE + folder + os.sep for folder in ("engine", "jit", "tracing"))
+
+
+def name_the_tensors(nodes: Iterable[Node]) -> None:
+    """Call each op's result after the op, and its gradient after the result."""
+    for node in nodes:
+        arrays = node.out, getattr(vars(node).get("grad"), "_array", None)
+        layer = node.scope.path if node.scope else ""
+        name = node.name or (f"{node.op.name} {layer}".strip() if node.op else "")
+        for array, label in zip(arrays, (name, f"d_{name}"), strict=True):
+            if type(array) is Traced and array.call.function is not None:
+                array.call.name = array.call.name or label
+
+
+def part_of_the_step() -> str:
+    node = mode.running
+    if node is None or node.op is None:
+        return ""
+    layer = f" (layer {node.scope.path})" if node.scope and node.scope.path else ""
+    if node.out is None:
+        return f"forward: {node.op.name}{layer}"
+    return f"backward: {node.op.name}{layer}"
+
+
+def variable_name() -> str | None:
+    """The variable in which the running code is about to store a result, if any."""
+    frame: FrameType = sys._getframe()
+    while frame.f_code.co_filename.startswith(_MACHINERY) and frame.f_back:
+        frame = frame.f_back
+    after = (name for offset, name in _stores(frame.f_code) if offset > frame.f_lasti)
+    return next(after, None)
+
+
+@functools.lru_cache(256)
+def _stores(code: CodeType) -> list[tuple[int, str | None]]:
+    return [
+        (step.offset, step.argval if step.opname == "STORE_FAST" else None)
+        for step in dis.get_instructions(code)
+    ]

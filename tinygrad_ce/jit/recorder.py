@@ -1,0 +1,213 @@
+"""The engine's hook, for compiling: it opens every op, and keeps the NumPy calls inside."""
+
+import inspect
+import operator
+import sys
+import traceback
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import numpy as np
+
+from ..engine import Node, Op, called, mode, reads_as
+from ..engine.arrays import as_array, snapshot
+from ..ops import random
+from ..ops.arguments import anywhere, refuse
+from ..ops.selection import keep
+from ..optim.optimizer import packs_for
+from ..tracing.tape import Call, Untraceable, evaluate, leaves, mapped
+from ..tracing.traced import Traced, calls_in, concrete
+from .naming import part_of_the_step, variable_name
+
+KEEP, SNAPSHOT = inspect.unwrap(keep), inspect.unwrap(snapshot)
+EFFECTS = (inspect.unwrap(random.sample), inspect.unwrap(random.reseed))
+VIEWS = {np.reshape, np.ravel, np.transpose, np.broadcast_to, np.expand_dims, np.squeeze}
+VIEWS |= {np.swapaxes, np.flip, np.asarray, operator.getitem}
+_ELEMENTWISE = (np.where, KEEP, np.generic.item)
+_FIXED_SHAPE = {np.astype, np.concatenate, np.stack, np.sum, np.prod, np.max, np.min, np.any}
+_FIXED_SHAPE |= {np.argmax, np.argmin, np.argsort, np.cumsum, np.round, *VIEWS, *_ELEMENTWISE}
+_VALUE_SHAPED = (np.argwhere, np.nonzero, np.flatnonzero, np.unique)
+
+NEEDS_VALUE = (
+    "It needs a tensor's value in Python, for a branch, .item(), print or NumPy, and a replay "
+    "would keep this call's. Choose with tg.where, and return tensors to use them outside the step."
+)
+VALUE_SHAPED = (
+    "The shape here depends on values, as in x[mask], so it would differ from call to call. "
+    "Use tg.where(mask, x, 0), or select outside the step."
+)
+
+
+def expect(value: Any, recorded: Any) -> None:
+    """Stands in a tape for: give up, unless this is what it was in the recording."""
+
+
+class Recorder:
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.numbers: set[Call] = set()  # those that come from Python's numbers alone
+        self.owned: set[Call] = set()  # the inputs that a replay may overwrite
+        self.nodes: list[Node] = []
+        self.streams: dict[random.Generator, Any] = {}  # where each stood before
+        self.refusal: Untraceable | None = None
+        self.on_packs: Callable[[Any, Any], None] = lambda optimizer, packs: None
+        self._made: dict[Any, Call] = {}
+        self._born = Node().serial
+
+    def input(self, value: Any, name: str, is_shared: bool = True) -> Any:
+        call = Call(value, name=name)
+        self.calls.append(call)
+        if not isinstance(value, np.ndarray):
+            self.numbers.add(call)
+        elif not is_shared:
+            self.owned.add(call)
+        return Traced(call, is_shared)
+
+    def refuse(self, cause: str) -> NoReturn:
+        """Raise, and remember it: NumPy turns some errors into others, and swallows some."""
+        self.refusal = Untraceable(cause)
+        vars(self.refusal)["stack"] = list(traceback.walk_stack(sys._getframe()))[::-1]
+        raise self.refusal
+
+    def __call__(self, function: Any, args: Any, options: Any) -> Any:
+        if isinstance(function, Op):
+            return self._open(function, args, options)
+        if function is reads_as:
+            return args[1]
+        if function is called:
+            if type(args[1]) is Traced:
+                args[1].call.name = args[1].call.name or args[0]
+            return args[1]
+        if function is inspect.unwrap(packs_for):
+            with mode.set("recorder", None):
+                packs = function(*args)
+            self.on_packs(args[0], packs)
+            return packs
+        args, options = calls_in((tuple(args), dict(options)))
+        if function in EFFECTS:
+            generator = args[0] or random.default_generator
+            self.streams.setdefault(generator, bookmark(generator))
+        elif not next(leaves((args, options), Call), None):
+            return evaluate(function, args, options)
+        if function is inspect.unwrap(concrete):
+            return self._known(args[0])
+        if function in (inspect.unwrap(refuse), inspect.unwrap(anywhere)):
+            answer = evaluate(function, args, options)
+            if isinstance(args[0], Call):
+                self._add(expect, (self._add(np.any, args[:1], {}), bool(answer)), {})
+            return answer
+        return self._numpy(function, args, options)
+
+    def _open(self, op: Op, args: Any, options: Any) -> Any:
+        node = mode.running
+        if node is not None and node.op is op and node.out is None:
+            self.nodes.append(node)
+            if any(node.inputs[i].serial < self._born for i in node.wanted):  # type: ignore[union-attr]
+                self.refuse("It reaches a parameter by a way that cannot be guarded. Pass it in.")
+        if op.forward.__module__.startswith("tinygrad_ce."):
+            return op.forward(*args, **options)
+        try:
+            return op.forward(*args, **options)
+        except (Untraceable, TypeError, ValueError, AttributeError):
+            self.refusal = None  # a user's op may look at values: it then runs as one call
+            return self._numpy(_whole(op), *calls_in((tuple(args), dict(options))))
+
+    def _known(self, call: Call) -> Any:
+        if call not in self.numbers:
+            self.refuse(NEEDS_VALUE)
+        self._add(expect, (call, call.value), {})
+        return call.value
+
+    def _numpy(self, function: Any, args: Any, options: Any) -> Any:
+        is_arithmetic = isinstance(function, np.ufunc) or function in _ELEMENTWISE
+        if function is operator.getitem or not (is_arithmetic or _is_operator(function)):
+
+            def settled(call: Call) -> Any:  # an integer here may be an axis or a size
+                return self._known(call) if isinstance(call.value, int | np.integer) and call in self.numbers else call
+
+            first = 1 if function in VIEWS or function is SNAPSHOT else 0
+            rest, options = mapped((args[first:], options), Call, settled)
+            args = (*args[:first], *rest)
+        masks = leaves(args[1:], Call) if function is operator.getitem else ()
+        if function in _VALUE_SHAPED or any(np.result_type(m.value).kind == "b" for m in masks):
+            self.refuse(VALUE_SHAPED)
+        if function in (np.zeros_like, np.ones_like):
+            return evaluate(function, args, options)
+        call = self._add(function, args, options)
+        if isinstance(call.value, tuple | list):
+            parts = [self._add(operator.getitem, (call, i), {}) for i in range(len(call.value))]
+            return getattr(call.value, "_make", type(call.value))(map(Traced, parts))
+        is_ours = str(getattr(function, "__module__", "")).startswith("tinygrad_ce.ops")
+        if not (is_ours or is_arithmetic or _is_operator(function) or function in _FIXED_SHAPE):
+            self._add(expect, (self._add(np.shape, (call,), {}), np.shape(call.value)), {})
+        return None if call.value is None else Traced(call, function in VIEWS)
+
+    def _add(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Call:
+        """Keep a call, unless it changes nothing or has been made before."""
+        if function is np.power and type(args[1]) in (int, float) and args[1] == 2:
+            function, args = np.square, args[:1]
+        key = function, _key(args), _key(options)
+        if key in self._made and function not in EFFECTS:
+            return self._made[key]
+        value = evaluate(function, args, options)
+        call = Call(value, function, args, options, note=part_of_the_step(), hint=variable_name())
+        if same := _unchanged(call):
+            return same
+        if function not in EFFECTS and np.isscalar(value) | (function is expect):
+            if self.numbers.issuperset(call.sources):
+                self.numbers.add(call)
+        self.calls.append(call)
+        self._made[key] = call
+        return call
+
+
+def bookmark(generator: random.Generator) -> Any:
+    return generator.stream, generator.stream.bit_generator.state
+
+
+def rewind(marks: dict[random.Generator, Any]) -> None:
+    for generator, (stream, state) in marks.items():
+        generator._stream, stream.bit_generator.state = stream, state
+
+
+def _is_operator(function: Any) -> bool:
+    """One of Python's operators, or a ufunc's method."""
+    is_method = isinstance(getattr(function, "__self__", None), np.ufunc)
+    return is_method or getattr(function, "__module__", None) == "_operator"
+
+
+def _whole(op: Op) -> Callable[..., Any]:
+    def whole(*args: Any, **options: Any) -> Any:
+        with mode.set("running", Node()):
+            return as_array(op.forward(*args, **options))
+
+    whole.__name__ = op.name
+    return whole
+
+
+def _key(tree: Any) -> Any:
+    """Equal for arguments that are sure to give the same result."""
+    if isinstance(tree, tuple | list | dict):
+        return type(tree), *map(_key, tree.items() if isinstance(tree, dict) else tree)
+    if isinstance(tree, slice):
+        return slice, _key((tree.start, tree.stop, tree.step))
+    if isinstance(tree, np.ndarray) and tree.size <= 1024:
+        return tree.dtype, tree.shape, tree.tobytes()
+    return repr(tree) if isinstance(tree, int | float | str | np.generic | np.dtype) else id(tree)
+
+
+def _unchanged(call: Call) -> Call | None:
+    """The argument that a call only passes on, as `x * 1` does."""
+    args, function = call.args, call.function
+    if function is np.multiply and isinstance(args[1], Call):
+        args = args[::-1]
+    if function in (np.multiply, np.divide, np.power):
+        passes = isinstance(args[1], int | float | np.ndarray) and np.all(args[1] == 1)
+    elif function is SNAPSHOT:  # only the caller's own array needs a copy
+        passes = isinstance(args[0], Call) and args[0].function not in (None, *VIEWS)
+    else:
+        passes = function in (np.reshape, np.ravel, np.broadcast_to, np.astype, np.asarray)
+    if not passes or not isinstance(args[0], Call) or not isinstance(args[0].value, np.ndarray):
+        return None
+    before, after = args[0].value, call.value
+    return args[0] if (before.shape, before.dtype) == (after.shape, after.dtype) else None

@@ -1,0 +1,81 @@
+"""One recording: run the function on stand-ins, undo all that it did, and build its replay."""
+
+import linecache
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..engine import mode
+from ..engine.arrays import QUIET
+from ..ops.random import Generator
+from ..tracing.tape import Untraceable
+from . import MISS
+from .effects import Watch
+from .naming import name_the_tensors
+from .recorder import Recorder, bookmark, rewind
+from .results import Results
+from .source import Program
+from .world import World
+
+_one_at_a_time = threading.RLock()  # the stand-ins are put into the user's own objects
+
+
+def record(
+    function: Callable[..., Any], args: Any, options: Any, backend: str, integers: dict[str, Any]
+) -> Any:
+    """A function of (args, options) that does what `function` did, or returns MISS."""
+    recorder = Recorder()
+    world = World(recorder, integers)
+    with _one_at_a_time, mode.set("grad_enabled", mode.grad_enabled):
+        watch = Watch(recorder, world.reach)
+        try:
+            function, args, options = world.enter(function, args, options)
+            with watch, mode.set("recorder", recorder):
+                result = function(*args, **options)
+            results = Results(world, result)
+        except Exception as error:
+            if recorder.refusal is None and not isinstance(error, Untraceable):
+                raise
+            raise watch.explained(recorder.refusal or error) from None
+        finally:
+            world.restore()
+            rewind(recorder.streams)
+
+    name_the_tensors(recorder.nodes)
+    program = Program(recorder.calls, results.outputs, recorder.owned)
+    if backend == "numba":
+        from .kernels import fused
+
+        run, source = fused(program, recorder.numbers)
+    else:
+        run, source = program.built()
+    script = world.script
+    inputs = ", ".join(world.inputs[call] for call in program.inputs)
+    run = _rewinding(run, list(recorder.streams)) if recorder.streams else run
+    call = f"out = {script.constant(QUIET)}.copy().run({script.constant(run)}, {inputs})"
+    body = [
+        "try:",
+        *(f"    {line}" for line in script.lines),
+        "except Exception:  # something is no longer there",
+        "    return MISS",
+        call,
+        "if out is None: return MISS",
+        *results.lines,
+    ]
+    text = "def replay(args, options):\n" + "".join(f"    {line}\n" for line in body)
+    namespace = {**script.constants, "MISS": MISS}
+    exec(compile(text, __file__ + ":replay", "exec"), namespace)
+    namespace["replay"].source = source
+    return namespace.pop("replay")
+
+
+def _rewinding(run: Callable[..., Any], generators: list[Generator]) -> Callable[..., Any]:
+    """A replay that gives up must give its random numbers back."""
+
+    def rewinding(*inputs: Any) -> Any:
+        marks = {generator: bookmark(generator) for generator in generators}
+        if (outputs := run(*inputs)) is None:
+            rewind(marks)
+        return outputs
+
+    return rewinding
