@@ -32,7 +32,9 @@ def assert_replays(step, make_inputs, backend):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.value_shaped], ids=repr)
-@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.parametrize(
+    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
+)
 def test_every_op_replays_with_its_gradients(case, backend):
     assert_replays(with_gradients(case), case.tensors, backend)
 
@@ -44,7 +46,9 @@ def test_an_op_whose_shape_depends_on_values_is_refused(case):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.parametrize(
+    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_course_program_keeps_its_loss_curve(program, backend):
     close(curve(program, tg, functools.partial(tg.jit, backend=backend)), curve(program, tg), 1e-9)
 

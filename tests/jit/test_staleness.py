@@ -87,12 +87,16 @@ CHANGES = {
     "layer's setting": lambda run: setattr(run.model[3], "p", 0.6),
     "replaced activation": lambda run: run.model.__setitem__(2, nn.ReLU()),
     "replaced layer": lambda run: run.model.__setitem__(4, nn.Linear(5, 2).double()),
-    "new optimizer": lambda run: setattr(run, "optimizer", tg.optim.SGD(run.model.parameters(), 0.1)),
+    "new optimizer": lambda run: setattr(
+        run, "optimizer", tg.optim.SGD(run.model.parameters(), 0.1)
+    ),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize("backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.parametrize(
+    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
+)
 def test_a_change_between_calls_is_seen(change, backend, monkeypatch):
     runs = []
     for wrap in (lambda step: step, tg.jit(backend=backend)):

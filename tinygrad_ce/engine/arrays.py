@@ -13,6 +13,10 @@ from .hook import primitive
 QUIET = contextvars.Context()
 QUIET.run(np.seterr, all="ignore")
 
+# glibc hands freed memory back to the system, and the next step pays a page fault for every 4 KB.
+# Once it has seen a block this large freed, it keeps twice as much (mallopt(3), M_MMAP_THRESHOLD).
+np.empty(31 << 20, np.uint8)
+
 
 @primitive
 def snapshot(data: Operand, dtype: Any = None) -> Array:

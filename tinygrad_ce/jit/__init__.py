@@ -1,7 +1,7 @@
 """Compiled steps: record one run on stand-ins, and replay it with no graph.
 
 Read it in this order: `recording` makes a replay from the parts after it. `world` finds and guards
-what the function reads, `recorder` keeps its NumPy calls, `results` writes back what it changed, and
+what the function reads, `recorder` keeps its NumPy calls, `results` writes back its changes, and
 `source` prints the calls as a program. `loops` and `kernels` are the numba back end.
 """
 

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import os
 import sys
-import tempfile
 import threading
 import types
 from pathlib import Path
@@ -25,7 +24,7 @@ from {__name__} import choose, pointer, shifted
 _one_at_a_time = threading.Lock()
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def pointer(_: Any, array: Any) -> Any:
     """An array's memory. Indexing it has no test for negative indices, so loops vectorise."""
 
@@ -36,12 +35,12 @@ def pointer(_: Any, array: Any) -> Any:
     return numba.types.CPointer(element)(array), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def shifted(_: Any, start: Any, count: Any) -> Any:
     return start(start, numba.intp), lambda _, builder, __, args: builder.gep(args[0], args[1:])
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@intrinsic
 def choose(_: Any, condition: Any, a: Any, b: Any) -> Any:
     """`a if condition else b`, with no branch."""
     return a(numba.boolean, a, a), lambda _, builder, __, args: builder.select(*args)
@@ -70,7 +69,9 @@ def _entry(module: types.ModuleType, name: str, examples: list[Any], cache: bool
         kernel = numba.njit(kernel, cache=cache, error_model="numpy")
         setattr(module, name, kernel)
     kinds = [numba.typeof(value) for value in examples]
-    signature = tuple(k.copy(readonly=False) if isinstance(k, numba.types.Array) else k for k in kinds)
+    signature = tuple(
+        k.copy(readonly=False) if isinstance(k, numba.types.Array) else k for k in kinds
+    )
     try:
         return kernel.compile(signature)
     except Exception:
@@ -86,7 +87,9 @@ def _folder() -> Path | None:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tinygrad_ce"
         folder.mkdir(0o700, parents=True, exist_ok=True)
         status = folder.stat()
-        is_private = os.name != "posix" or (status.st_uid == os.getuid() and not status.st_mode & 0o077)
+        is_private = os.name != "posix" or (
+            status.st_uid == os.getuid() and not status.st_mode & 0o077
+        )
         if is_private and os.access(folder, os.W_OK):
             return folder
     return None

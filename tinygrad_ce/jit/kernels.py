@@ -3,17 +3,26 @@
 import collections
 import itertools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..tracing.tape import Call, mapped
+from ..tracing.tape import Call
 from . import compiler
 from .loops import (
-    COPIES, REDUCTIONS, Loop, Place, Plan, has_loop_form, is_direct, is_view, matrix_kind, operands,
-    order_of, value_of,
+    COPIES,
+    REDUCTIONS,
+    Loop,
+    Place,
+    Plan,
+    has_loop_form,
+    is_direct,
+    is_view,
+    matrix_kind,
+    operands,
+    order_of,
+    value_of,
 )
 from .recorder import KEEP, expect
 from .source import SIGNS, Program
@@ -28,7 +37,9 @@ def fused(program: Program, numbers: set[Call]) -> tuple[Callable[..., Any], str
     rest = [call for call in program.calls if call not in numbers]
     checks = [call for call in rest if call.function is expect]
     kernels: list[Kernel] = []
-    for is_loop, group in itertools.groupby(rest, lambda call: is_view(call) or has_loop_form(call)):
+    for is_loop, group in itertools.groupby(
+        rest, lambda call: is_view(call) or has_loop_form(call)
+    ):
         run = list(group)
         for stretch in (run[i : i + MOST_CALLS] for i in range(0, len(run), MOST_CALLS)):
             if is_loop and not all(map(is_view, stretch)):
@@ -41,8 +52,8 @@ def fused(program: Program, numbers: set[Call]) -> tuple[Callable[..., Any], str
     entries = compiler.compiled(loops, {kernel.name: kernel.examples for kernel in kernels})
     for kernel in kernels:
         kernel.call.function = entries[kernel.name]
-    run, text = Program(calls, program.outputs, set()).built()
-    return run, text + loops
+    step, text = Program(calls, program.outputs, set()).built()
+    return step, text + loops
 
 
 class Kernel:
@@ -54,7 +65,9 @@ class Kernel:
 
         def escapes(call: Call) -> bool:
             users = program.users[call]
-            return call in program.outputs or any(escapes(u) if is_view(u) else u not in inside for u in users)
+            return call in program.outputs or any(
+                escapes(u) if is_view(u) else u not in inside for u in users
+            )
 
         self.results = [call for call in stretch if not is_view(call) and escapes(call)]
         self.readers: dict[Call, list[tuple[int, bool]]] = collections.defaultdict(list)
@@ -71,8 +84,12 @@ class Kernel:
         self.scratch: collections.Counter[str] = collections.Counter()  # elements, by dtype
         body = [line for n, loop in enumerate(self.plan.loops) for line in self._loop(n, loop)]
         names = [f"a{i}" for i in range(len(self.given + self.fresh))] + list(self.scratch)
-        self.arenas = [np.empty(size, name.removeprefix("scratch_")) for name, size in self.scratch.items()]
-        self.examples = [_in_memory_order(base.value) for base in self.given + self.fresh] + self.arenas
+        self.arenas = [
+            np.empty(size, name.removeprefix("scratch_")) for name, size in self.scratch.items()
+        ]
+        self.examples = [
+            _in_memory_order(base.value) for base in self.given + self.fresh
+        ] + self.arenas
         arrays = [n for n, e in zip(names, self.examples, strict=True) if isinstance(e, np.ndarray)]
         lines = [f"def {name}({', '.join(names)}):", *(f"{n}_ = pointer({n})" for n in arrays)]
         self.text = "\n    ".join([*lines, *body, "return True"]) + "\n"
@@ -80,6 +97,7 @@ class Kernel:
     def calls(self) -> list[Call]:
         """What takes the stretch's place in the program. Its results become empty arrays."""
         calls: list[Call] = []
+        views = list(filter(is_view, self.stretch))
 
         def add(function: Any, *args: Any, **options: Any) -> Call:
             calls.append(Call(NotImplemented, function, args, options))
@@ -102,7 +120,10 @@ class Kernel:
                 args.append(result)
             else:
                 args.append(add(np.empty, like.shape, like.dtype))
-                result.function, result.args = np.transpose, (args[-1], tuple(np.argsort(order).tolist()))
+                result.function, result.args = (
+                    np.transpose,
+                    (args[-1], tuple(np.argsort(order).tolist())),
+                )
             result.options, result.note, result.name = {}, "", result.name or "result"
             calls.append(result)
         self.call = add(NotImplemented, *args, *self.arenas)
@@ -110,19 +131,24 @@ class Kernel:
         for new, old in self.overwrites.items():
             new.function, new.args, new.options, new.note = np.asarray, (old,), {}, ""
             calls.append(new)
-        return calls + [call for call in self.stretch if is_view(call)]
+        return calls + views
 
     def _overwrites(self, spare: list[Call]) -> dict[Call, Call]:
         """Results that can go where an input lies, because the same pass is the last to read it."""
         loops = self.plan.loops
-        checked = max((n for n, loop in enumerate(loops) if loop.jobs[0][0].function is expect), default=-1)
+        checked = max(
+            (n for n, loop in enumerate(loops) if loop.jobs[0][0].function is expect), default=-1
+        )
         chosen = {}
         for result in self.results:
             number, source = self.plan.made_in[result], result
             while isinstance(source, Call) and source not in spare and source.function in SIGNS:
                 source = source.args[0]
             if isinstance(source, Call) and source in spare and number > checked:
-                is_alike = (source.value.shape, source.value.dtype) == (np.shape(result.value), result.value.dtype)
+                is_alike = (source.value.shape, source.value.dtype) == (
+                    np.shape(result.value),
+                    result.value.dtype,
+                )
                 if is_alike and set(self.readers[source]) == {(number, True)}:
                     chosen[result] = spare.pop(spare.index(source))
         return chosen
@@ -139,10 +165,17 @@ class Kernel:
         if loop.shape is None:
             return [self._whole(*loop.jobs[0])]
         shape = loop.shape
-        places = [p.spread(shape) for _, reads, target in loop.jobs for p in (*reads, target) if isinstance(p, Place)]
+        places = [
+            p.spread(shape)
+            for _, reads, target in loop.jobs
+            for p in (*reads, target)
+            if isinstance(p, Place)
+        ]
         axes: list[tuple[int, int]] = []  # each loop's length, and its innermost axis
         for axis in (axis for axis in loop.order if shape[axis] > 1):
-            if axes and all(p.strides[axes[-1][1]] == p.strides[axis] * shape[axis] for p in places):
+            if axes and all(
+                p.strides[axes[-1][1]] == p.strides[axis] * shape[axis] for p in places
+            ):
                 axes[-1] = axes[-1][0] * shape[axis], axis
             else:
                 axes.append((shape[axis], axis))
@@ -152,17 +185,24 @@ class Kernel:
                 return self.memory[place.base][0]  # a Python number
             (name, start), strides = self._address(place), place.spread(shape).strides
             terms = [f"i{i} * {strides[axis]}" for i, (_, axis) in enumerate(axes) if strides[axis]]
-            return f"{name}[{' + '.join(terms + [str(start)] * bool(start or not terms))}]".replace(" * 1 ", " ").replace(" * 1]", "]")
+            return f"{name}[{' + '.join(terms + [str(start)] * bool(start or not terms))}]".replace(
+                " * 1 ", " "
+            ).replace(" * 1]", "]")
 
         before, body, stores, at_hand = [], [], [], dict[Call, str]()
         for call, reads, target in loop.jobs:
             assert target is not None
-            terms = [at_hand.get(r.base) or element(r) if isinstance(r, Place) else _literal(r) for r in reads]
+            terms = [
+                at_hand.get(r.base) or element(r) if isinstance(r, Place) else _literal(r)
+                for r in reads
+            ]
             kind = _type(call.value)
             if call.function in REDUCTIONS:
                 (name, start), ufunc = self._address(target), REDUCTIONS[call.function]
                 first = _literal(call.options.get("initial", _identity(ufunc, call.value.dtype)))
-                before.append(f"for i in range({np.size(call.value)}): {name}[{start} + i] = {first}")
+                before.append(
+                    f"for i in range({np.size(call.value)}): {name}[{start} + i] = {first}"
+                )
                 pair = element(target), f"{kind}({terms[0]})"
                 body.append(f"{pair[0]} = {_applied(ufunc, pair, call.value.dtype)}")
             elif call.function is np.concatenate:
@@ -173,7 +213,11 @@ class Kernel:
                 if call in self.results or any(n != number for n, _ in self.readers[call]):
                     stores.append(f"{element(target)} = {at_hand[call]}")
         headers = [f"{'    ' * i}for i{i} in range({n}):" for i, (n, _) in enumerate(axes)]
-        return [*before, *headers, *("    " * len(axes) + line for line in body + stores or ["pass"])]
+        return [
+            *before,
+            *headers,
+            *("    " * len(axes) + line for line in body + stores or ["pass"]),
+        ]
 
     def _whole(self, call: Call, reads: list[Place], target: Place | None) -> str:
         if target is None:
@@ -186,7 +230,11 @@ class Kernel:
 
 
 def _in_memory_order(value: Any) -> Any:
-    return np.asarray(np.transpose(value, order_of(value)), order="C") if hasattr(value, "dtype") else value
+    return (
+        np.asarray(np.transpose(value, order_of(value)), order="C")
+        if hasattr(value, "dtype")
+        else value
+    )
 
 
 def _type(like: Any) -> str:
@@ -200,7 +248,9 @@ def _literal(number: Any) -> str:
 def _identity(ufunc: np.ufunc, dtype: Any) -> Any:
     if ufunc.identity is not None or dtype.kind == "b":
         return ufunc.identity or ufunc is np.minimum
-    low, high = (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = (
+        (-math.inf, math.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    )
     return low if ufunc is np.maximum else high
 
 
@@ -215,7 +265,9 @@ def _formula(call: Call, terms: list[str]) -> str:
     values = [value_of(operand) for operand in operands(call)]
     given = [type(v) if type(v) in (int, float) else np.result_type(v) for v in values]
     *dtypes, _ = function.resolve_dtypes((*given, None))
-    return _applied(function, [f"{_type(d)}({t})" for d, t in zip(dtypes, terms, strict=True)], dtypes[0])
+    return _applied(
+        function, [f"{_type(d)}({t})" for d, t in zip(dtypes, terms, strict=True)], dtypes[0]
+    )
 
 
 def _applied(ufunc: np.ufunc, terms: Any, dtype: Any) -> str:
@@ -223,6 +275,10 @@ def _applied(ufunc: np.ufunc, terms: Any, dtype: Any) -> str:
     if ufunc in (np.maximum, np.minimum) and dtype.kind == "f":
         a, b = terms  # a NaN on either side comes through
         return f"choose(({a} {'>' if ufunc is np.maximum else '<'} {b}) | ({a} != {a}), {a}, {b})"
-    if ufunc in SIGNS and ufunc is not np.power and (dtype.kind == "f" or SIGNS[ufunc][0] in "<>=!"):
+    if (
+        ufunc in SIGNS
+        and ufunc is not np.power
+        and (dtype.kind == "f" or SIGNS[ufunc][0] in "<>=!")
+    ):
         return f" {SIGNS[ufunc]} ".join(terms) if len(terms) > 1 else SIGNS[ufunc] + terms[0]
     return f"np.{ufunc.__name__}({', '.join(terms)})"

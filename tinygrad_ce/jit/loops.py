@@ -51,11 +51,13 @@ def order_of(value: Any) -> Shape:
 def whole(base: Any, value: Any) -> Place:
     shape, order = np.shape(value), order_of(value)
     after = {axis: order[i + 1 :] for i, axis in enumerate(order)}
-    return Place(base, 0, shape, tuple(math.prod(shape[a] for a in after[i]) for i in sorted(after)))
+    return Place(
+        base, 0, shape, tuple(math.prod(shape[a] for a in after[i]) for i in sorted(after))
+    )
 
 
 def viewed(call: Call, of: Place) -> Place | None:
-    """Where a view lies, or None if it is a copy. NumPy works it out, on bytes that are not read."""
+    """Where a view lies, or None for a copy. NumPy works it out, on bytes that are not read."""
     origin = np.lib.stride_tricks.as_strided(np.zeros(1, np.int8), of.shape, of.strides)
     if call.function in (np.reshape, np.ravel):
         try:
@@ -127,8 +129,12 @@ def has_loop_form(call: Call) -> bool:
     if function in COSTLY:
         return bool(np.size(call.value) <= MANY and call.value.dtype.kind == "f")
     if function in CHEAP:  # NumPy compares a small integer type with any number; a cast would not
-        is_narrow = any(np.result_type(v).kind in "iu" and np.result_type(v).itemsize < 8 for v in values)
-        return not is_narrow and not (np.result_type(values[0]).kind == "u" and np.any(np.less(values[-1], 0)))
+        is_narrow = any(
+            np.result_type(v).kind in "iu" and np.result_type(v).itemsize < 8 for v in values
+        )
+        return not is_narrow and not (
+            np.result_type(values[0]).kind == "u" and np.any(np.less(values[-1], 0))
+        )
     return function in (np.where, KEEP, expect, *COPIES)
 
 
@@ -194,20 +200,35 @@ class Plan:
                 offset += read.shape[axis] * target.strides[axis]
         elif call.function in REDUCTIONS:
             axes, shape = reduced_axes(call), reads[0].shape
-            kept = [s for i, s in enumerate(target.strides) if len(shape) > len(target.shape) or i not in axes]
+            kept = [
+                s
+                for i, s in enumerate(target.strides)
+                if len(shape) > len(target.shape) or i not in axes
+            ]
             strides = tuple(0 if axis in axes else kept.pop(0) for axis in range(len(shape)))
-            self._schedule(call, reads, Place(call, 0, shape, strides), shape, order_of(call.args[0].value))
+            self._schedule(
+                call, reads, Place(call, 0, shape, strides), shape, order_of(call.args[0].value)
+            )
         else:
             self._schedule(call, reads, target, target.shape, order_of(call.value))
 
-    def _schedule(self, call: Call, reads: list[Any], target: Any, shape: Shape | None, order: Shape = ()) -> None:
+    def _schedule(
+        self, call: Call, reads: list[Any], target: Any, shape: Shape | None, order: Shape = ()
+    ) -> None:
         """Join the last loop over this shape if all that the job reads is ready by then."""
         earliest = 0
         for read in reads:
             if isinstance(read, Place) and read.base in self.made_in:
-                is_at_hand = is_direct(read, shape) and read.base.function not in (*REDUCTIONS, np.concatenate)
+                is_at_hand = is_direct(read, shape) and read.base.function not in (
+                    *REDUCTIONS,
+                    np.concatenate,
+                )
                 earliest = max(earliest, self.made_in[read.base] + (not is_at_hand))
-        fitting = [i for i in range(earliest, len(self.loops)) if (self.loops[i].shape, self.loops[i].order) == (shape, order)]
+        fitting = [
+            i
+            for i in range(earliest, len(self.loops))
+            if (self.loops[i].shape, self.loops[i].order) == (shape, order)
+        ]
         if shape is None or not fitting:
             fitting = [len(self.loops)]
             self.loops.append(Loop(shape, order))

@@ -84,7 +84,11 @@ class Reach:
                 for key, value in holder.found.items():
                     is_part = isinstance(owner, Module) and isinstance(value, Module | Tensor)
                     is_open = self._is_open and not key.startswith("__") and not callable(value)
-                    if is_part or is_open or (self._is_named(key) and (key in self.names or callable(value))):
+                    if (
+                        is_part
+                        or is_open
+                        or (self._is_named(key) and (key in self.names or callable(value)))
+                    ):
                         self.world.visit(holder, key)
 
     def line_of(self, name: str, beside: set[str]) -> tuple[str, int]:
@@ -95,7 +99,9 @@ class Reach:
                 if step.positions and step.positions.lineno:
                     words = lines.setdefault((code.co_filename, step.positions.lineno), set())
                     words.update(step.argrepr.replace(",", "").split())
-        scores = {place: 2 * (name in words) + bool(beside & words) for place, words in lines.items()}
+        scores = {
+            place: 2 * (name in words) + bool(beside & words) for place, words in lines.items()
+        }
         return max(scores, key=scores.__getitem__, default=("<unknown>", 0))
 
     def _is_named(self, name: str) -> bool:
@@ -141,10 +147,14 @@ class Reach:
         for name in sorted(names):
             world.visit(self._globals(function.__globals__), name)
         if function.__defaults__ or function.__kwdefaults__:
-            defaults = world.holder(function, variable, "default", ["__defaults__", "__kwdefaults__"])
+            defaults = world.holder(
+                function, variable, "default", ["__defaults__", "__kwdefaults__"]
+            )
             for key in defaults.found:
                 world.visit(defaults, key)
-        self._by_name.append((world.holder(vars(function), self.constant(vars(function)), ""), None))
+        self._by_name.append(
+            (world.holder(vars(function), self.constant(vars(function)), ""), None)
+        )
 
     def _class(self, kind: type) -> None:
         for base in kind.__mro__[:-1]:

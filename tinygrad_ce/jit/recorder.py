@@ -123,7 +123,11 @@ class Recorder:
         if function is operator.getitem or not (is_arithmetic or _is_operator(function)):
 
             def settled(call: Call) -> Any:  # an integer here may be an axis or a size
-                return self._known(call) if isinstance(call.value, int | np.integer) and call in self.numbers else call
+                return (
+                    self._known(call)
+                    if isinstance(call.value, int | np.integer) and call in self.numbers
+                    else call
+                )
 
             first = 1 if function in VIEWS or function is SNAPSHOT else 0
             rest, options = mapped((args[first:], options), Call, settled)
@@ -153,9 +157,9 @@ class Recorder:
         call = Call(value, function, args, options, note=part_of_the_step(), hint=variable_name())
         if same := _unchanged(call):
             return same
-        if function not in EFFECTS and np.isscalar(value) | (function is expect):
-            if self.numbers.issuperset(call.sources):
-                self.numbers.add(call)
+        is_number = function is expect or (np.isscalar(value) and function not in EFFECTS)
+        if is_number and self.numbers.issuperset(call.sources):
+            self.numbers.add(call)
         self.calls.append(call)
         self._made[key] = call
         return call
@@ -202,7 +206,7 @@ def _unchanged(call: Call) -> Call | None:
     if function is np.multiply and isinstance(args[1], Call):
         args = args[::-1]
     if function in (np.multiply, np.divide, np.power):
-        passes = isinstance(args[1], int | float | np.ndarray) and np.all(args[1] == 1)
+        passes = isinstance(args[1], int | float | np.ndarray) and bool(np.all(args[1] == 1))
     elif function is SNAPSHOT:  # only the caller's own array needs a copy
         passes = isinstance(args[0], Call) and args[0].function not in (None, *VIEWS)
     else:

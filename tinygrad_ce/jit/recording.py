@@ -1,6 +1,5 @@
 """One recording: run the function on stand-ins, undo all that it did, and build its replay."""
 
-import linecache
 import threading
 from collections.abc import Callable
 from typing import Any

@@ -6,11 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..engine import Node, Value
-from ..nn import Module
 from ..ops.writes import living_bases
-from ..optim import Optimizer
 from ..tensor import Tensor
-from ..tracing.tape import Call, Untraceable
+from ..tracing.tape import Call, Untraceable, mapped
 from ..tracing.traced import Traced
 from .effects import Changed
 from .places import ABSENT
@@ -40,7 +38,7 @@ class Results:
             for key, value in changes.items():
                 if value is ABSENT or not isinstance(key, (*PLAIN, tuple, Tensor)):
                     raise Changed(holder.label)
-                key = key.known() if type(key) is Traced else key
+                key = mapped(key, Traced, Traced.known)
                 self.lines.append(holder.writer(key, self._expression(value), world.script))
             distinct += [holder.variable] * (bool(changes) and holder.variable[0] == "v")
         if self.lines:  # a write to one must not be a write to another
@@ -106,10 +104,10 @@ class Results:
         elif type(value) is list:
             self.lines.append(f"{name} = [{', '.join([self._expression(item) for item in value])}]")
         elif isinstance(value, dict):
-            items = [f"{self._expression(k)}: {self._expression(v)}" for k, v in value.items()]
+            pairs = [f"{self._expression(k)}: {self._expression(v)}" for k, v in value.items()]
             blank = value.copy()
             blank.clear()
-            self.lines.append(f"{name} = {self.constant(blank)} | {{{', '.join(items)}}}")
+            self.lines.append(f"{name} = {self.constant(blank)} | {{{', '.join(pairs)}}}")
         elif self.world.reach.is_record(value) and hasattr(value, "__dict__"):
             attributes, kind = self._expression(vars(value)), self.constant(type(value))
             self.lines.append(f"vars({name} := {kind}.__new__({kind})).update({attributes})")

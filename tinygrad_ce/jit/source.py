@@ -15,6 +15,7 @@ from ..tracing.traced import OPERATORS
 from .recorder import EFFECTS, KEEP, SNAPSHOT, VIEWS, expect
 
 LONGEST = 60  # characters of an expression that is written inside another
+LARGE = 2**18  # bytes. Freeing such an array early lets the next one take its place in the cache.
 SIGNS = {
     function: sign
     for name, (ufunc, sign) in OPERATORS.items()
@@ -22,7 +23,12 @@ SIGNS = {
     if sign != "abs"
 }
 _BINDING = {"**": 6, "*": 4, "/": 4, "//": 4, "%": 4, "@": 4, "+": 3, "-": 3}  # the others: 1
-_METHODS = {np.reshape: "reshape", np.ravel: "ravel", np.astype: "astype", np.transpose: "transpose"}
+_METHODS = {
+    np.reshape: "reshape",
+    np.ravel: "ravel",
+    np.astype: "astype",
+    np.transpose: "transpose",
+}
 _METHODS |= {np.generic.item: "item"}
 _REDUCTIONS = {np.sum: np.add, np.prod: np.multiply, np.max: np.maximum, np.min: np.minimum}
 ATOM, UNARY = 9, 5
@@ -60,16 +66,23 @@ class _Writer:
         self.program, self.namespace = program, dict[str, Any](np=np)
         self.taken = collections.Counter(["np", "step", "slice", "float", *keyword.kwlist])
         self.helpers: dict[int, str] = {}
+        self.inner: set[Call] = set()  # written inside another line
+        self.held: list[Call] = []  # large, and still in a variable
         self.written = {call: (self._fresh(call.name), ATOM) for call in program.inputs}
         self.order = {call: i for i, call in enumerate(program.calls)}
-        self.last_check = max((i for c, i in self.order.items() if c.function is expect), default=-1)
+        self.last_check = max(
+            (i for c, i in self.order.items() if c.function is expect), default=-1
+        )
         parameters = ", ".join(self.written[call][0] for call in program.inputs)
         body, note = [], None
         for call in program.calls:
             if line := self._statement(call):
                 if call.note != note and (call.note or note):
-                    body += ["", f"# {_one_line(call.note) or 'between ops: checks, or the update'}"]
-                body, note = [*body, line], call.note
+                    body += [
+                        "",
+                        f"# {_one_line(call.note) or 'between ops: checks, or the update'}",
+                    ]
+                body, note = [*body, line, *self._freed(call)], call.note
         results = "".join(f"{self.written[call][0]}, " for call in program.outputs)
         lines = [f"def step({parameters}):", *body, "", f"return ({results.rstrip()})"]
         given = [f"# {name} is {_about(value)}" for name, value in self.namespace.items()][1:]
@@ -77,8 +90,12 @@ class _Writer:
         self.text = "\n".join(["import numpy as np", *given, "", "", text, ""])
 
     def _fresh(self, wish: str | None) -> str:
-        stem = re.sub(r"\W+", "_", (wish or "t").replace("Σ", "sum_").replace("ŷ", "y_hat"), flags=re.A)
-        stem = re.sub(r"^(d_|)(\d+)_(.+)", r"\1\3_\2", stem.strip("_")[:30]) or "t"  # 0.bias: bias_0
+        stem = re.sub(
+            r"\W+", "_", (wish or "t").replace("Σ", "sum_").replace("ŷ", "y_hat"), flags=re.A
+        )
+        stem = (
+            re.sub(r"^(d_|)(\d+)_(.+)", r"\1\3_\2", stem.strip("_")[:30]) or "t"
+        )  # 0.bias: bias_0
         stem = f"t{stem}" if stem[0].isdigit() else stem
         name = stem
         while self.taken[name]:
@@ -98,18 +115,37 @@ class _Writer:
             return line
         text, _ = self.written[call] = self._expression(call)
         users = self.program.users[call]
-        is_inner = len(users) == 1 and call not in self.program.outputs and not (call.name or call.hint)
+        is_inner = (
+            len(users) == 1 and call not in self.program.outputs and not (call.name or call.hint)
+        )
         # A draw, or a reading of what will be overwritten, must run in its turn.
         is_timely = call.function in EFFECTS or any(
             source in self.program.owned and source not in self.program.outputs
             for source in call.sources
         )
         if is_inner and users[0].note == call.note and len(text) <= LONGEST and not is_timely:
+            self.inner.add(call)
             return None
         if call.value is None:
             return text
         self.written[call] = self._fresh(call.name or call.hint), ATOM
+        if getattr(call.value, "nbytes", 0) >= LARGE and call not in self.program.outputs:
+            self.held.append(call)
         return f"{self.written[call][0]} = {text}"
+
+    def _freed(self, call: Call) -> list[str]:
+        """`del` for the large arrays that this line was the last to read."""
+        done = [held for held in self.held if self._last_line(held) <= self.order[call]]
+        self.held = [held for held in self.held if held not in done]
+        return [f"del {', '.join(self.written[held][0] for held in done)}"] if done else []
+
+    def _last_line(self, call: Call) -> float:
+        return max(map(self._used_by, self.program.users[call]), default=math.inf)
+
+    def _used_by(self, user: Call) -> float:
+        while user in self.inner:  # it runs in the line of its own user
+            (user,) = self.program.users[user]
+        return self.order[user]
 
     def _is_last(self, source: Call, user: Call) -> bool:
         """Whether nothing after `user` sees the array."""
@@ -142,7 +178,11 @@ class _Writer:
             return f"{left} {sign} {self._of(args[1], binding + 1)}", binding
         if function is operator.getitem:
             key = args[1] if isinstance(args[1], tuple) and args[1] else None
-            inside = ", ".join(map(self._index, key)) + "," * (len(key) == 1) if key else self._index(args[1])
+            inside = (
+                ", ".join(map(self._index, key)) + "," * (len(key) == 1)
+                if key
+                else self._index(args[1])
+            )
             return f"{self._of(args[0], ATOM)}[{inside}]", ATOM
         if function is np.transpose and len(args) == 1 and not options:
             return f"{self._of(args[0], ATOM)}.T", ATOM
@@ -155,7 +195,10 @@ class _Writer:
         parts = [*map(self._of, args), *(f"{key}={self._of(v)}" for key, v in options.items())]
         if function in _METHODS and isinstance(args[0], Call) and is_numpy and not options:
             return f"{self._of(args[0], ATOM)}.{_METHODS[function]}({', '.join(parts[1:])})", ATOM
-        return f"{self._of(np.array if function is SNAPSHOT else function)}({', '.join(parts)})", ATOM
+        return (
+            f"{self._of(np.array if function is SNAPSHOT else function)}({', '.join(parts)})",
+            ATOM,
+        )
 
     def _only_checked(self, call: Call) -> bool:
         users = self.program.users[call]
@@ -180,7 +223,9 @@ class _Writer:
         if type(value) is slice:
             return f"slice{self._of((value.start, value.stop, value.step))}"
         if type(value) in (tuple, list) or (isinstance(value, tuple) and any(leaves(value, Call))):
-            items = ", ".join(map(self._of, value)) + "," * (len(value) == 1 and type(value) is tuple)
+            items = ", ".join(map(self._of, value)) + "," * (
+                len(value) == 1 and type(value) is tuple
+            )
             maker = "" if type(value) in (tuple, list) else self._of(type(value))
             return f"[{items}]" if type(value) is list else f"{maker}({items})"
         if type(value) is dict:
@@ -202,6 +247,10 @@ def _one_line(text: str) -> str:
 
 def _about(value: Any) -> str:
     if callable(value):
-        return _one_line((value.__doc__ or "a function").strip().partition("\n")[0].replace("`", ""))
+        return _one_line(
+            (value.__doc__ or "a function").strip().partition("\n")[0].replace("`", "")
+        )
     is_large = isinstance(value, np.ndarray) and value.size > 16
-    return f"an array of shape {value.shape}" if is_large else " ".join(_one_line(repr(value)).split())
+    return (
+        f"an array of shape {value.shape}" if is_large else " ".join(_one_line(repr(value)).split())
+    )

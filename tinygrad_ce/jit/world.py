@@ -24,7 +24,10 @@ from .recorder import Recorder
 
 PLAIN = (str, bytes, int, float, complex, type(None), range, slice, frozenset, np.dtype, np.generic)
 CONTAINERS = (list, dict, set, collections.deque, bytearray)
-_PARTS = {types.MethodType: ("__func__", "__self__"), functools.partial: ("func", "args", "keywords")}
+_PARTS = {
+    types.MethodType: ("__func__", "__self__"),
+    functools.partial: ("func", "args", "keywords"),
+}
 
 
 class Leaf(Node):
@@ -60,7 +63,9 @@ class World:
     def enter(self, function: Any, args: tuple[Any, ...], options: dict[str, Any]) -> Any:
         """Put in the stand-ins, and return the function and the arguments to call it with."""
         constant, require = self.script.constant, self.script.require
-        require(f"{constant(mode)}.grad_enabled is {mode.grad_enabled} and len(args) == {len(args)}")
+        require(
+            f"{constant(mode)}.grad_enabled is {mode.grad_enabled} and len(args) == {len(args)}"
+        )
         require(f"{constant(Default)}.dtype is {constant(Default.dtype)}")
         names = self.reach.start(function)
         labels = [*names, *["argument"] * len(args)]
@@ -162,7 +167,9 @@ class World:
             self.script.require(f"{node} is None or not v.requires_grad")
         self.leaves.append(leaf := Leaf(self, tensor, variable, label))
         self.recorder.nodes.append(leaf)
-        leaf.out = self._array(tensor._array, self.script.fetch(f"{variable}._array"), str(leaf.name))
+        leaf.out = self._array(
+            tensor._array, self.script.fetch(f"{variable}._array"), str(leaf.name)
+        )
         tensor._array, tensor._node, tensor._view = leaf.out, leaf, None
 
     def _frozen(self, value: Any, variable: str, label: str) -> Any:

@@ -79,7 +79,8 @@ class CosineAnnealingLR(LRScheduler):
 
     def next_rate(self, rate: float, base: float) -> float:
         epochs = self.last_epoch - 1, self.last_epoch
-        before, now = ((1 + np.cos(np.pi * epoch / self.T_max).item()) / 2 for epoch in epochs)
+        heights: list[float] = [(1 + np.cos(np.pi * n / self.T_max).item()) / 2 for n in epochs]
+        before, now = heights
         if (epochs[0] - self.T_max) % (2 * self.T_max) == 0:  # at the bottom, the ratio is x/0
             return rate + (base - self.eta_min) * now
         return self.eta_min + (rate - self.eta_min) * now / before

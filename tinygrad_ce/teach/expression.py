@@ -41,7 +41,12 @@ UNARY: dict[str, Callable[..., Any]] = {
     **{"sum": reductions.sum, "mean": reductions.mean, "logsumexp": softmax.logsumexp},
     **{"max": extremes.amax, "min": extremes.amin},
 }
-BINARY: dict[str, Any] = {"max": selection.maximum, "min": selection.minimum, "dot": products.matmul, **LOSSES}
+BINARY: dict[str, Any] = {
+    "max": selection.maximum,
+    "min": selection.minimum,
+    "dot": products.matmul,
+    **LOSSES,
+}
 
 
 def graph_of(expression: str, assignments: Sequence[str]) -> Tensor:

@@ -119,7 +119,7 @@ class Spelling:
             self.size -= 1
             return self.of(args[0])
         if function in (np.multiply, scale):
-            values = [getattr(arg, "value", arg) for arg in (*args, call)]
+            values: list[Any] = [getattr(arg, "value", arg) for arg in (*args, call)]
             if [np.squeeze(value).ndim for value in values] == [1, 1, 2]:
                 a, b = args if np.shape(values[0])[-1] == 1 else args[::-1]
                 return infix(self.of(a), " ⊗ ", r"\otimes", self.of(b), Binding.PRODUCT)
