@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from ..teach.text import plain
 
 if TYPE_CHECKING:
-    from rich.console import Console
+    from rich.progress import Progress
 
 ASCII_SIGNS = {
     **dict(zip("−–—·×⊙∂δ′≈│─", "---***dd'~|-", strict=True)),
@@ -42,11 +42,13 @@ def deliver(result: Any, output: Path | None) -> None:
         note(f"Wrote {result.save(output)}")
 
 
-def console(stderr: bool = False) -> "Console":
-    """A rich console that reads no markup in what it prints."""
+def progress() -> "Progress":
+    """A bar on standard error that leaves no trace, and shows only in a terminal."""
     from rich.console import Console
+    from rich.progress import Progress
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    console = Console(stderr=True)
+    return Progress(console=console, transient=True, disable=not console.is_terminal)
 
 
 def _spell(error: Any) -> tuple[str, int]:

@@ -24,6 +24,7 @@ class Line:
 class Section:
     title: str
     lines: list[Line] = field(default_factory=list)
+    table: list[list[str]] = field(default_factory=list)  # after the lines; its header first
 
 
 @dataclass

@@ -47,8 +47,10 @@ def grid(array: Array, style: Callable[[float], str] = short) -> list[list[str]]
     return [[style(value) for value in row] for row in rows.tolist()]
 
 
-def aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]], labelled: bool = False) -> list[str]:
+    """Columns set to the right. If `labelled`, the first holds names, and is set to the left."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [[row[0].ljust(widths[0]), *row[1:]] for row in rows] if labelled else rows
     return ["  ".join(map(str.rjust, row, widths)) for row in rows]
 
 

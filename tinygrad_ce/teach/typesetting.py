@@ -47,6 +47,7 @@ def as_text(document: Document) -> str:
         for line in section.lines:
             note = textwrap.wrap(line.note, WIDTH, break_long_words=False, break_on_hyphens=False)
             parts += [f"  {row}" for row in note] + [f"    {r}" for r in _equation(document, line)]
+        parts += [f"    {row}" for row in aligned(section.table, labelled=True)]
     return "\n".join(parts)
 
 
@@ -62,6 +63,9 @@ def as_markdown(document: Document) -> str:
         for line in section.lines:
             code = "\n".join(f"    {row}" for row in _equation(document, line))
             parts += filter(None, [literal(line.note), code])
+        if rows := [[*map(literal, row)] for row in section.table]:
+            rows.insert(1, ["---"] + ["--:"] * (len(rows[0]) - 1))
+            parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     return "\n\n".join(parts) + "\n"
 
 
@@ -87,6 +91,10 @@ def as_latex(document: Document) -> str:
                     else f" = {rows}"
                 )
             parts += filter(None, [escape(line.note), math and rf"\fitted{{{math}}}"])
+        if section.table:
+            rows = r" \\ ".join(" & ".join(map(escape, row)) for row in section.table)
+            columns = "l".ljust(len(section.table[0]), "r")
+            parts.append(rf"\begin{{tabular}}{{{columns}}}{rows}\end{{tabular}}")
     body = "\n\n".join(parts)
     foreign = sorted({ord(sign) for sign in body if ord(sign) > 255})
     return string.Template(asset("document.tex")).substitute(
@@ -113,6 +121,9 @@ def section_html(document: Document, section: Section) -> str:
             numbers = f'<div class="numbers{" result" * line.is_result}">{numbers}</div>'
         formula = html.escape(line.formula.text) + " =" * bool(numbers)
         parts.append(f'<div class="line"><span class="formula">{formula}</span>{numbers}</div>')
+    if section.table:
+        rows = ("<tr><td>" + "<td>".join(map(html.escape, row)) for row in section.table)
+        parts.append(f'<table class="report">{"".join(rows)}</table>')
     return "".join(parts)
 
 

@@ -1,0 +1,59 @@
+import contextlib
+import subprocess
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tinygrad_ce.teach.expression import graph_of
+
+
+def test_explain_works_a_neuron(run):
+    status, out, _ = run("explain", "relu(w*x + b)**2", "w=2", "x=3", "b=-1")
+    assert status == 0
+    assert all(line in out for line in ("∂L/∂w = 30", "∂L/∂x = 20", "∂L/∂b = 10"))
+
+
+@pytest.mark.parametrize("suffix", ["html", "md", "tex", "txt", "svg"])
+def test_output_goes_to_a_file(run, suffix, tmp_path):
+    assert run("explain", "cross_entropy(z, y)", "z=2,1", "y=0", "-o", f"a.{suffix}")[:2] == (0, "")
+    assert "0.2689" in (tmp_path / f"a.{suffix}").read_text("utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["explain", "w*(x", "w=1", "x=1"], "column"),
+        (["explain", "w*x", "w=1"], "x="),
+        (["explain", "__import__('os').mkdir('x')"], "column"),
+        (["explain", "x*9**9**9", "x=1"], "power"),
+        (["explain", "(" * 500 + "x" + ")" * 500, "x=1"], "nest"),
+        (["derive", "--logits", "2,1", "--target", "5"], "5"),
+        (["derive", "--logits", "2,a", "--target", "0"], "2,a"),
+        (["derive"], "--logits"),
+        (["compare", "--data", "circles"], "spiral"),
+    ],
+)
+def test_bad_input_gets_one_line(run, arguments, cause, tmp_path):
+    status, out, err = run(*arguments)
+    assert (status, out, err.count("\n"), list(tmp_path.iterdir())) == (2, "", 1, [])
+    assert cause in err
+
+
+WORDS = (
+    "x v m 2 0 -1 1e308 .5 + - * / ** @ ( ) [ ] , relu( sum( max( log( dot( cross_entropy( 'a' if"
+)
+
+
+@settings(max_examples=500)
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join) | st.text())
+def test_any_expression_gives_a_tensor_or_a_value_error(text):
+    with contextlib.suppress(ValueError):
+        assert graph_of(text, ["x=2", "v=1,2", "m=[[1,2],[3,4]]"]).dtype.kind == "f"
+
+
+def test_importing_loads_nothing_heavy():
+    code = "import sys, tinygrad_ce; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"rich", "typer", "scipy", "numba", "pandas", "sklearn", "graphviz"} & set(loaded)

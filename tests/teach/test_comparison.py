@@ -1,0 +1,25 @@
+import pytest
+
+from tinygrad_ce.teach.comparison import Comparison
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return Comparison(["moons"], seeds=1, steps=150)
+
+
+def test_the_steps_out_of_sure_and_wrong_are_the_known_ones(comparison):
+    assert list(comparison.leads.values()) == [11, 13_799, 6]
+
+
+def test_mse_behind_a_softmax_stalls_only_when_sure_and_wrong(comparison):
+    scores = {key[1:]: result.accuracies[0] for key, result in comparison.results.items()}
+    assert scores["ordinary", "MSE behind a softmax"] > 0.9
+    assert scores["sure and wrong", "cross-entropy"] > 0.9
+    assert scores["sure and wrong", "MSE behind a softmax"] < 0.75
+
+
+def test_it_saves_as_a_table_and_as_a_plot(comparison, tmp_path):
+    assert "| cross-entropy | 11 |" in comparison.save(tmp_path / "a.md").read_text("utf-8")
+    pytest.importorskip("matplotlib")
+    assert "linear MSE" in comparison.save(tmp_path / "a.svg").read_text("utf-8")

@@ -1,0 +1,69 @@
+"""Every format holds users' names as typed."""
+
+import html
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+import tinygrad_ce as tg
+from tests.helpers import leaf, mazur, mlp
+
+NAMES = ["</script>", "{a|b}", "a_b%", "[red]", "权重", '"&<b>', r"\input{x}$#^~"]
+
+
+def odd_loss():
+    loss = sum(leaf([1.0, 2.0], name=name).tanh().sum() for name in NAMES)
+    loss.backward()
+    return loss
+
+
+def test_a_drawing_holds_the_names(tmp_path):
+    drawing = tg.draw(odd_loss())
+    words = "".join(ElementTree.parse(drawing.save(tmp_path / "a.svg")).getroot().itertext())
+    assert all(name in words and name in str(drawing) for name in NAMES)
+
+
+def test_the_steps_hold_the_names(tmp_path):
+    steps = tg.explain(odd_loss())
+    markdown, page = (steps.save(tmp_path / name).read_text("utf-8") for name in ("a.md", "a.html"))
+    assert all(name in str(steps) and name in markdown for name in NAMES)
+    assert page.count("</script>") == 2
+    assert all(name in html.unescape(page) for name in NAMES)
+
+
+@pytest.mark.parametrize("engine", ["pdflatex", "xelatex"])
+def test_the_latex_compiles(engine, tmp_path):
+    if not shutil.which(engine):
+        pytest.skip(f"{engine} is not installed")
+    for worked in (tg.explain(odd_loss()), tg.explain(mazur()[0]), tg.derive([1000.0, 0.0], 1)):
+        worked.save(tmp_path / "a.tex")
+        command = [engine, "-halt-on-error", "-interaction=batchmode", "a.tex"]
+        assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0
+        assert "Missing character" not in (tmp_path / "a.log").read_text("latin-1")
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"), [("png", b"\x89PNG"), ("pdf", b"%PDF"), ("dot", b"digraph")]
+)
+def test_pictures_need_no_dot_on_the_machine(suffix, start, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    assert tg.draw(mazur()[0]).save(tmp_path / f"a.{suffix}").read_bytes().startswith(start)
+
+
+def test_a_two_layer_network_fits_one_slide():
+    loss = tg.nn.functional.cross_entropy(mlp(2, 4, 3)(tg.randn(2, 2)), [0, 2])
+    loss.backward()
+    svg = tg.draw(loss)._repr_svg_()
+    width, height = map(int, re.search(r'width="(\d+)pt" height="(\d+)pt"', svg).groups())
+    assert (width <= 1600, height <= 900) == (True, True)
+    assert "scale(1 1)" in svg  # and not by shrinking
+    assert "(p − y)/N" in svg
+
+
+def test_an_unknown_format_writes_nothing(tmp_path):
+    with pytest.raises(ValueError, match=r"\.svg"):
+        tg.draw(leaf(1.0)).save(tmp_path / "a.gif")
+    assert not list(tmp_path.iterdir())
