@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 
 from .. import __version__
-from . import compare, derive, explain, terminal
+from . import compare, derive, evaluate, explain, predict, terminal, train
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -25,7 +25,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for _command in (explain.explain, derive.derive, compare.compare):
+for _command in (
+    explain.explain,
+    derive.derive,
+    compare.compare,
+    train.train,
+    evaluate.evaluate,
+    predict.predict,
+):
     app.command()(_command)
 
 

@@ -5,6 +5,8 @@ import io
 import os
 import sys
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +18,17 @@ if TYPE_CHECKING:
 ASCII_SIGNS = {
     **dict(zip("−–—·×⊙∂δ′≈│─", "---***dd'~|-", strict=True)),
     **{"Σ": "sum", "σ": "sigmoid", "√": "sqrt", "∞": "inf", "ŷ": "y_hat", "ᵀ": "^T"},
-    **{"²": "^2", "³": "^3", "→": "->", "←": "<-", "≤": "<=", "≥": ">=", "≠": "!=", "±": "+/-"},
+    **{
+        "²": "^2",
+        "³": "^3",
+        "→": "->",
+        "←": "<-",
+        "↓": "v",
+        "≤": "<=",
+        "≥": ">=",
+        "≠": "!=",
+        "±": "+/-",
+    },
 }
 
 
@@ -34,6 +46,14 @@ def note(text: str) -> None:
     print(plain(text), file=sys.stderr)
 
 
+@contextmanager
+def held_notes() -> Iterator[None]:
+    """Write the notes only if the block succeeds, so that an error is the one line there is."""
+    with redirect_stderr(io.StringIO()) as notes:
+        yield
+    sys.stderr.write(notes.getvalue())
+
+
 def deliver(result: Any, output: Path | None) -> None:
     """Print a result or, given a path, save it there."""
     if output is None:
@@ -47,8 +67,10 @@ def progress() -> "Progress":
     from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True)
-    return Progress(console=console, transient=True, disable=not console.is_terminal)
+    console = Console(file=sys.__stderr__)
+    return Progress(
+        console=console, transient=True, redirect_stderr=False, disable=not console.is_terminal
+    )
 
 
 def _spell(error: Any) -> tuple[str, int]:

@@ -1,0 +1,55 @@
+"""`tinygrad-ce predict`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..files import write_whole
+from ..teach.text import plain
+from . import table_options as shared
+from . import terminal
+
+
+def predict(
+    model: shared.Model,
+    file: shared.File,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save the CSV here.")
+    ] = None,
+    encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    header: shared.Header = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Write each row as CSV, with its predicted class and probabilities.
+
+    \b
+    tinygrad-ce predict penguins.safetensors new.csv -o predictions.csv
+    """
+    shared.check_outputs([model, file], output)
+    if output and output.suffix.lower() in (".xlsx", ".xls"):
+        raise ValueError(f"predict writes CSV, so {output} would not open. End its name in .csv.")
+    from ..tables import Classifier
+    from ..tables.predictions import as_csv
+
+    classifier = Classifier.load(model)
+    with terminal.held_notes(), shared.warnings_as_notes():
+        table, frame = shared.table_for(classifier, file, encoding, separator, header)
+        classes, p = classifier.classes_, classifier.predict_proba(frame)
+    if as_json:
+        best = classes[p.argmax(1)].tolist()
+        text = (
+            json.dumps(
+                {"classes": classes.tolist(), "predictions": best, "probabilities": p.tolist()}
+            )
+            + "\n"
+        )
+    else:
+        text = as_csv(table, classes, p, plain if sys.stdout.isatty() and not output else str)
+    if output:
+        terminal.note(f"Wrote {write_whole(output, text)}")
+    else:
+        sys.stdout.write(text)

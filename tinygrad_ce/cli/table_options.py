@@ -1,0 +1,85 @@
+"""What the commands on tables share: their options, and opening their files."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import terminal
+
+File = Annotated[Path, typer.Argument(help="A CSV, TSV or .xlsx file.")]
+Model = Annotated[Path, typer.Argument(help="A file that train wrote.")]
+Encoding = Annotated[str | None, typer.Option(help="Such as cp1252 or gbk. [default: found]")]
+Separator = Annotated[str | None, typer.Option(help='Such as ";" or tab. [default: found]')]
+Header = Annotated[
+    bool | None,
+    typer.Option(
+        "--header/--no-header", help="Whether the first row holds names. [default: found]"
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Give the result as JSON, for scripts.")]
+
+
+def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace another file."""
+    for output in filter(None, outputs):
+        if any(
+            output.resolve() == path.resolve()
+            or (output.exists() and path.exists() and output.samefile(path))
+            for path in inputs
+        ):
+            raise ValueError(
+                f"Writing {output} would overwrite an input or another output. Give it another "
+                "name."
+            )
+        if output.is_dir() or not output.resolve().parent.is_dir():
+            raise ValueError(f"Cannot write {output}. Give a file's name, in a folder that exists.")
+        inputs = [*inputs, output]
+
+
+@contextmanager
+def warnings_as_notes() -> Iterator[None]:
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for message in dict.fromkeys(str(each.message) for each in caught or ()):
+        terminal.note(message)
+
+
+def table_for(
+    model: Any, file: Path, encoding: str | None, separator: str | None, header: bool | None
+) -> Any:
+    """A file's table as it was read, and its cells under the names that training gave them."""
+    from ..tables.layout import read_table
+
+    features = [column.name for column in model.preparation_.columns]
+    names = model.source_.get("columns", features)
+    has_names = isinstance(names[0], str)
+    if header is None and has_names:
+        header = True
+    table = read_table(file, encoding, separator, header, names if has_names else ())
+    terminal.note(f"Read {file}: {table.about}.")
+    if table.has_header and has_names:
+        return table, table.frame
+    unlabelled = [name for name in names if name != model.source_.get("target")]
+    for layout in (names, unlabelled, features):
+        if len(layout) == table.frame.shape[1]:
+            return table, table.frame.set_axis(layout, axis=1)
+    raise ValueError(
+        f"{file} has {table.frame.shape[1]} columns, and with no names they go by position. Give "
+        f"the {len(names)} of the training file, or all of those but the target."
+    )
+
+
+def labelled(frame: Any, target: Any, known: Any = ()) -> tuple[Any, Any]:
+    """The rows that have a label, and their labels."""
+    from ..tables.labels import labels_of
+
+    labels = labels_of(frame[target], known)
+    if gaps := (labels == "").sum():
+        terminal.note(f"Left out {gaps:,} row(s) with no label.")
+    if respelt := ((labels != frame[target].str.strip()) & (labels != "")).sum():
+        terminal.note(f"Read {respelt:,} label(s) as another spelling of a class.")
+    return frame[labels != ""], labels[labels != ""]

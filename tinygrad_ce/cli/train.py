@@ -1,0 +1,118 @@
+"""`tinygrad-ce train`."""
+
+import json
+import warnings
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from . import table_options as shared
+from . import terminal
+
+FEWEST_DIFFERENT = 200  # rows. With fewer, repeats are the data, and are not kept together.
+
+
+def train(
+    file: shared.File,
+    target: Annotated[
+        str, typer.Option(help="The column to predict: its name, or its index from 0.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Where to save the model.")],
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**32 - 1, help="Picks the test rows and the start.")
+    ] = 0,
+    drop: Annotated[
+        list[str] | None, typer.Option(help="A column to leave out; repeat it for more.")
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(help="Save learning curves and confusion matrix (.png, .svg, .pdf)."),
+    ] = None,
+    encoding: shared.Encoding = None,
+    separator: shared.Separator = None,
+    header: shared.Header = None,
+    as_json: shared.Json = False,
+) -> None:
+    """Train a classifier on a table, and test it on a fifth of the rows.
+
+    \b
+    tinygrad-ce train penguins.csv --target species -o penguins.safetensors
+    """
+    shared.check_outputs([file], output, plot)
+    import numpy as np
+
+    from ..tables import Classifier, labels
+    from ..tables.layout import read_table
+    from ..tables.scores import Scores
+    from ..teach.document import save_as
+    from ..teach.plots import new_figure, pictures
+
+    if plot and plot.suffix.lower() not in pictures(new_figure(1, 1)):
+        raise ValueError(f"Cannot tell the format of {plot}. End it in .png, .svg or .pdf.")
+    names = [name for name in [target, *(drop or [])] if not name.lstrip("-").isdecimal()]
+    table = read_table(file, encoding, separator, header, names)
+    chosen, *dropped = (labels.column_called(name, table.frame) for name in [target, *(drop or [])])
+    with terminal.held_notes():
+        terminal.note(f"Read {file}: {table.about}.")
+        frame, y = shared.labelled(table.frame, chosen)
+        labels.check_classes(y, chosen)
+        frame, codes = frame.drop(columns=[chosen, *dropped]), np.unique(y, return_inverse=True)[1]
+        is_test = _test_rows(frame, codes, seed)
+        model, training = Classifier(random_state=seed), frame[~is_test]
+        with terminal.progress() as bar:
+            task = bar.add_task("Training", total=None)
+            model.fit(
+                training,
+                y[~is_test],
+                lambda epoch: bar.update(
+                    task, description=f"Validation loss {epoch.validation_loss:.4f}"
+                ),
+            )
+        if not model.preparation_.width:
+            reasons = ", ".join(sorted({column.reason for column in model.preparation_.columns}))
+            raise ValueError(
+                f"No column is of use: they are {reasons}. Add one that may tell the class."
+            )
+    counts = np.unique(y[~is_test], return_counts=True)[1].tolist()
+    model.source_ = {"columns": table.frame.columns.tolist(), "target": chosen, "counts": counts}
+
+    columns = {str(column.name): str(column) for column in model.preparation_.columns}
+    columns |= {str(name): "left out: --drop" for name in dropped}
+    columns[str(chosen)] = f"the target, with {len(counts)} classes"
+    for name, about in columns.items():
+        terminal.note(f"  {name:{min(30, max(map(len, columns)))}}  {about}")
+    doubts = model.preparation_.doubts(frame)
+    for doubt in [*doubts, *labels.giveaways(model.preparation_, training, codes[~is_test])]:
+        terminal.note(doubt)
+    with warnings.catch_warnings(action="ignore"):  # those doubts again
+        scores = Scores.of(model, frame[is_test], y[is_test])
+    model.save(output)
+    terminal.note(
+        f"Trained on {len(training):,} rows, and wrote {output}. The scores are on the other rows."
+    )
+    if plot:
+        with shared.warnings_as_notes():
+            terminal.note(f"Wrote {save_as(plot, pictures(lambda: scores.figure(model.history_)))}")
+    print(json.dumps(asdict(scores) | {"columns": columns}) if as_json else scores)
+
+
+def _test_rows(frame: Any, y: Any, seed: int) -> Any:
+    """A fifth of the rows. Repeats of a row go with it, so that no test row was trained on."""
+    import numpy as np
+    import pandas as pd
+
+    from ..tables.training import held_out
+
+    if not frame.shape[1]:
+        raise ValueError("There is no column beside the target. Check --separator and --drop.")
+    groups = pd.factorize(pd.util.hash_pandas_object(frame.assign(**{"\0": y}), index=False))[0]
+    groups = groups if groups.max() >= FEWEST_DIFFERENT else np.arange(len(y))
+    mask = held_out(y[np.unique(groups, return_index=True)[1]], 5, seed)[groups]
+    if not mask.any():
+        raise ValueError(
+            "No class has five rows, which is too few to train and test on. Is this the right "
+            "--target?"
+        )
+    return mask

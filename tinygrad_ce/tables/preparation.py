@@ -1,0 +1,65 @@
+"""A whole table as one matrix, by what was learnt from the training rows alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..engine import Array
+from ..teach.text import listed
+from . import cells
+from .columns import Column, distinct, learn
+
+MOST_FEATURES, MOST_NUMBERS = 20_000, 2**30
+
+
+@dataclass
+class Preparation:
+    columns: list[Column]
+
+    @classmethod
+    def fitted(cls, frame: Any, may_have_ids: bool) -> "Preparation":
+        _check_size(len(frame), frame.shape[1])
+        if frame.columns.has_duplicates:
+            raise ValueError("Two columns have the same name. Rename one.")
+        texts = (t for _, s in frame.items() if s.dtype.kind == "O" for t in distinct(s[:200])[1])
+        mark = cells.decimal_mark(texts, ".")
+        columns = [
+            learn(name if isinstance(name, int) else str(name), series, mark, may_have_ids)
+            for name, series in frame.items()
+        ]
+        return cls(columns)
+
+    @property
+    def width(self) -> int:
+        return sum(column.width for column in self.columns)
+
+    def matched(self, frame: Any) -> Iterator[tuple[Column, Any]]:
+        """Each column that is used, with its cells. They are found by name."""
+        names = {name if isinstance(name, int) else str(name): name for name in frame.columns}
+        used = [column for column in self.columns if column.width]
+        found = [c.name if c.name in names else cells.match(c.name, list(names)) for c in used]
+        if lost := [repr(c.name) for c, name in zip(used, found, strict=True) if name is None]:
+            raise ValueError(
+                f"The table has no column {listed(lost)}, which the model needs. Add or rename it."
+            )
+        return ((column, frame[names[name]]) for column, name in zip(used, found, strict=True))
+
+    def encode(self, frame: Any) -> Array:
+        _check_size(len(frame), self.width)
+        matrix, start = np.zeros((len(frame), max(self.width, 1)), np.float32), 0
+        for column, series in self.matched(frame):
+            matrix[:, start : (start := start + column.width)] = column.encode(series)
+        return matrix
+
+    def doubts(self, frame: Any) -> list[str]:
+        return [doubt for column, series in self.matched(frame) for doubt in column.doubts(series)]
+
+
+def _check_size(rows: int, width: int) -> None:
+    if width > MOST_FEATURES or rows * width > MOST_NUMBERS:
+        raise ValueError(
+            f"The table comes to {rows:,} rows of {width:,} features, and the limits are "
+            f"{MOST_FEATURES:,} features and {MOST_NUMBERS:,} numbers. Use fewer columns or rows."
+        )

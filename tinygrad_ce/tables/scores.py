@@ -1,0 +1,110 @@
+"""How well a classifier does on labelled rows, as text, as JSON and as a picture."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from ..engine import Array
+from ..teach.plots import COLOURS, new_figure
+from ..teach.text import aligned, plain
+
+MOST_SHOWN = 30  # classes in a printed confusion matrix
+
+
+@dataclass
+class Scores:
+    rows: int
+    accuracy: float
+    balanced_accuracy: float
+    log_loss: float
+    baseline: dict[str, float]  # the same three, for always answering with the commonest class
+    classes: list[str]
+    confusion_matrix: list[list[int]]  # a row for each true class
+
+    @classmethod
+    def of(cls, model: Any, frame: Any, labels: Array) -> "Scores":
+        """A label that the model has never seen counts as a miss."""
+        known = list(map(str, model.classes_))
+        classes = known + sorted(set(labels) - set(known))
+        places = {name: i for i, name in enumerate(classes)}
+        y, unseen = np.array([places[label] for label in labels]), (0, len(classes) - len(known))
+        p = np.pad(model.predict_proba(frame), ((0, 0), unseen))
+        counts = np.pad(
+            model.source_.get("counts", np.bincount(y, minlength=len(classes))[: len(known)] + 1),
+            unseen,
+        )
+        guesses = np.broadcast_to(counts / counts.sum(), p.shape)
+        matrix = metrics.confusion_matrix(y, p.argmax(1), labels=range(len(classes)))
+        return cls(
+            len(y),
+            **_three(y, p),
+            baseline=_three(y, guesses),
+            classes=classes,
+            confusion_matrix=matrix.tolist(),
+        )
+
+    def __str__(self) -> str:
+        table = [[f"On {self.rows:,} rows", "model", "majority baseline"]]
+        for name, title in zip(
+            self.baseline, ["accuracy", "balanced accuracy", "log-loss"], strict=True
+        ):
+            style = ".3f" if name == "log_loss" else ".1%"
+            table.append(
+                [title, format(getattr(self, name), style), format(self.baseline[name], style)]
+            )
+        lines = [*aligned(table, labelled=True), ""]
+        if len(self.classes) > MOST_SHOWN:
+            return "\n".join([*lines, "The confusion matrix is too large to print. --json has it."])
+        heads = names = list(map(plain, self.classes))
+        if sum(map(len, names)) > 60:
+            heads = [f"({number})" for number in range(1, len(names) + 1)]
+            names = [f"{head} {name}" for head, name in zip(heads, names, strict=True)]
+        rows = [
+            [name, *map(str, row)] for name, row in zip(names, self.confusion_matrix, strict=True)
+        ]
+        return "\n".join(lines + aligned([["true ↓ predicted →", *heads], *rows], labelled=True))
+
+    def figure(self, history: list[Any]) -> Any:
+        """The learning curves beside the confusion matrix."""
+        figure = new_figure(12, 5.5)
+        curves, grid = figure.subplots(1, 2)
+        epochs = range(1, len(history) + 1)
+        curves.plot(epochs, [e.training_loss for e in history], color=COLOURS[0], label="training")
+        curves.plot(
+            epochs, [e.validation_loss for e in history], "--", color=COLOURS[1], label="validation"
+        )
+        curves.set(title="Learning curves", xlabel="epoch", ylabel="loss", ylim=(0, None))
+        curves.legend()
+        matrix, count = np.array(self.confusion_matrix), len(self.classes)
+        grid.imshow(matrix, cmap="Blues")
+        grid.set(title=f"On {self.rows:,} test rows", xlabel="predicted", ylabel="true")
+        if count <= MOST_SHOWN:
+            names = [plain(name if len(name) <= 24 else name[:23] + "…") for name in self.classes]
+            slant = {"rotation": 30, "ha": "right"} if sum(map(len, names)) > 40 else {}
+            grid.set_xticks(range(count), names, parse_math=False, **slant)
+            grid.set_yticks(range(count), names, parse_math=False)
+            for row, column in np.argwhere(matrix):
+                colour = "white" if matrix[row, column] > matrix.max() / 2 else "black"
+                size = min(11, 160 / count)
+                grid.text(
+                    column,
+                    row,
+                    matrix[row, column],
+                    color=colour,
+                    size=size,
+                    ha="center",
+                    va="center",
+                )
+        return figure
+
+
+def _three(y: Array, p: Array) -> dict[str, float]:
+    with warnings.catch_warnings(action="ignore"):  # that some class has no row
+        return {
+            "accuracy": float(metrics.accuracy_score(y, p.argmax(1))),
+            "balanced_accuracy": float(metrics.balanced_accuracy_score(y, p.argmax(1))),
+            "log_loss": float(metrics.log_loss(y, p, labels=range(p.shape[1]))),
+        }

@@ -1,0 +1,143 @@
+"""The training loop behind `Classifier`, and the defaults that spare its users from tuning."""
+
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import StratifiedKFold
+
+from .. import nn, optim
+from ..autograd import enable_grad, no_grad
+from ..engine import Array, Value
+from ..jit import jit
+from ..nn import functional as F
+from ..tensor import Tensor
+
+FEW_ROWS = 3000  # below this, the rows held out for stopping are trained on in a second run
+LEAST_STEPS = 10  # in an epoch. A tiny table is gone through several times.
+PATIENCE, CUTS, CUT = 4, 3, 0.3  # after so many epochs with no gain, go back and cut the rate
+REFIT = 3  # that second run takes so many times the best epoch, while its rate falls to 0
+NOISE, MOST_NOISE = 7, 0.2  # noise of size NOISE/√rows is added to the features
+GAIN = 1e-4  # the least fall in the loss that counts
+
+
+def network(sizes: Sequence[int]) -> nn.Sequential:
+    layers = [[nn.Linear(a, b), nn.ReLU()] for a, b in itertools.pairwise(sizes)]
+    return nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
+
+
+def loss_of(kind: str, logits: Tensor, y: Any, weights: Any) -> Tensor:
+    if kind == "cross_entropy":
+        return F.cross_entropy(logits, y, weights)
+    p, targets = logits.softmax(1), F.one_hot(y, logits.shape[1]).to(logits)
+    if weights is None:
+        return F.mse_loss(p, targets)
+    return (F.mse_loss(p, targets, reduction="none").mean(1) * weights[y]).mean()
+
+
+def held_out(y: Array, one_in: int, seed: int) -> Array:
+    """A mask of about one row in so many, from each class. A class's only row is never in it."""
+    counts, mask = np.bincount(y), np.zeros(len(y), bool)
+    if counts.max() >= one_in:
+        rows = np.flatnonzero(counts[y] > 1)
+        with warnings.catch_warnings(action="ignore"):  # that some class is rare
+            folds = StratifiedKFold(one_in, shuffle=True, random_state=seed).split(rows, y[rows])
+            mask[rows[next(folds)[1]]] = True
+    return mask
+
+
+@dataclass
+class Epoch:
+    rate: float
+    training_loss: float
+    validation_loss: float
+
+
+class Trainer:
+    def __init__(self, settings: Any, x: Array, y: Array, weights: Array, seed: int) -> None:
+        self.x, self.y, self.seed, self.rng = x, y, seed, np.random.default_rng(seed)
+        self.kind, self.first_rate, self.most = (
+            settings.loss,
+            settings.learning_rate,
+            settings.max_epochs,
+        )
+        self.weights = None if weights is None else Value.wrap(weights.astype(np.float32))
+        self.batch = settings.batch_size or int(np.clip(len(y) // 32, 32, 256))
+        self.model = network(
+            [x.shape[1], *np.ravel(settings.hidden_layer_sizes).astype(int), y.max() + 1]
+        )
+        self.start = {
+            name: self.rng.normal(0, p.shape[-1] ** -0.5, p.shape) * (p.ndim > 1)
+            for name, p in self.model.state_dict().items()
+        }
+        self.optimizer = optim.AdamW(
+            self.model.parameters(), weight_decay=settings.weight_decay, betas=(0.9, 0.99)
+        )
+        self.step = _compiled(self.model, self.optimizer, self.kind, self.weights, settings.backend)
+
+    @enable_grad()
+    def train(self, on_epoch: Callable[[Epoch], object]) -> list[Epoch]:
+        """Leave the best weights in `model`, and return the epochs that were tried."""
+        is_small = len(self.y) < FEW_ROWS
+        mask = held_out(self.y, 5 if is_small else 10, self.seed)
+        rows, checks = np.flatnonzero(~mask), np.flatnonzero(mask if mask.any() else ~mask)
+        self.model.load_state_dict(self.start)
+        history: list[Epoch] = []
+        best, kept, best_age = np.inf, None, 0  # an age is the epochs behind some weights
+        rate, cuts, age = self.first_rate, 0, 0
+        while len(history) < self.most and cuts < CUTS:
+            history.append(epoch := Epoch(rate, self._epoch(rows, rate), self._loss(checks)))
+            on_epoch(epoch)
+            age += 1
+            if epoch.validation_loss < best - GAIN:
+                best, kept, best_age = epoch.validation_loss, self.model.state_dict(), age
+            elif kept and age - best_age >= PATIENCE:
+                self.model.load_state_dict(kept)
+                rate, cuts, age = rate * CUT, cuts + 1, best_age
+        if kept is None:
+            raise ValueError("The loss was never finite. Lower the learning_rate.")
+        self.model.load_state_dict(kept)
+        if is_small and mask.any():
+            self.model.load_state_dict(self.start)
+            epochs = min(REFIT * best_age + 2, self.most)
+            for done in range(epochs):
+                rate = self.first_rate * (1 + math.cos(math.pi * done / epochs)) / 2
+                self._epoch(np.arange(len(self.y)), rate)
+        return history
+
+    def _epoch(self, rows: Array, rate: float) -> float:
+        """Batches all have one size, so that one recording serves. The odd rows wait their turn."""
+        self.optimizer.param_groups[0]["lr"] = rate
+        steps = max(LEAST_STEPS, len(rows) // self.batch)
+        order = np.resize(self.rng.permutation(rows), (steps, self.batch))
+        # Fresh noise for each batch would cost more than its step, so they take stretches of this.
+        noise = self.rng.standard_normal((2 * self.batch, self.x.shape[1]), np.float32)
+        noise *= min(MOST_NOISE, NOISE / len(self.y) ** 0.5)
+        losses = []
+        for batch, shift in zip(order, self.rng.integers(0, self.batch, steps), strict=True):
+            x = self.x[batch] + noise[shift : shift + self.batch]
+            losses.append(self.step(Value.wrap(x), Value.wrap(self.y[batch])).item())
+        return float(np.mean(losses))
+
+    @no_grad()
+    def _loss(self, rows: Array) -> float:
+        return loss_of(
+            self.kind, self.model(Value.wrap(self.x[rows])), self.y[rows], self.weights
+        ).item()
+
+
+def _compiled(
+    model: nn.Module, optimizer: optim.Optimizer, kind: str, weights: Any, backend: str
+) -> Any:
+    def step(x: Tensor, y: Tensor) -> Tensor:
+        optimizer.zero_grad()
+        loss = loss_of(kind, model(x), y, weights)
+        loss.backward()
+        optimizer.step()
+        return loss
+
+    return jit(step, backend)
