@@ -42,8 +42,9 @@ def test_a_file_as_people_save_it_gives_the_same_features(name, tmp_path):
 
 
 def test_a_workbook_gives_the_same_features(tmp_path, monkeypatch):
-    FRAME.to_excel(tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
-    close(encoded(read_table(tmp_path / "a.xlsx").frame), encoded(FRAME), 1e-6, atol=1e-6)
+    frame = FRAME.drop(columns="fruit")  # pandas would write =pear as a formula
+    frame.to_excel(tmp_path / "a.xlsx", index=False, startrow=2, startcol=1)
+    close(encoded(read_table(tmp_path / "a.xlsx").frame), encoded(frame), 1e-6, atol=1e-6)
     monkeypatch.setattr(reading, "MOST_UNPACKED", 10_000)
     with pytest.raises(ValueError, match="limit is 10,000"):
         read_table(tmp_path / "a.xlsx")
@@ -72,3 +73,9 @@ def test_a_written_number_is_read_back_with_either_mark(value, style):
 @given(st.text(max_size=12) | st.text("0123456789.,eE+- '", max_size=8))
 def test_any_text_is_a_number_or_not(text):
     assert not np.isinf(cells.numbers([text], ".")[0]).any()
+
+
+def test_other_columns_settle_what_a_point_means():
+    new = FRAME.assign(weight_g="1.250", sugar="12,5")
+    features = Preparation.fitted(FRAME, may_have_ids=True).encode
+    close(features(new), features(FRAME.assign(weight_g=1250, sugar=12.5)))

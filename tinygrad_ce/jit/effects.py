@@ -88,8 +88,10 @@ class Watch:
             raise self.recorder.refusal
 
     def _on_call(self, frame: Any, event: str, function: Any) -> None:
-        if event == "c_call" and function in _CAUSES and mode.recorder is not None:
-            self.recorder.refuse(_CAUSES[function])
+        cause = _CAUSES.get(function) if event == "c_call" and mode.recorder else None
+        # Loggers and the garbage collector's callbacks read the clock too, and do no harm.
+        if cause and (cause != CLOCK or frame.f_code in self.reach.users_code):
+            self.recorder.refuse(cause)
 
     def explained(self, error: Exception) -> Untraceable:
         """The error, with the line of the user's that caused it."""

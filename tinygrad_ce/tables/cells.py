@@ -14,7 +14,9 @@ from ..engine import Array
 
 MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "<na>", "nat"}
 _AMOUNT = re.compile(
-    r"([+-]?)([$€£¥]?) ?([+-]?(?:\d[\d.,' ]*?|[.,]\d+)(?:[eE][+-]?\d+)?) ?([%°$€£¥]|°?[^\W\d_]{1,6}(?:/[^\W\d_]+)?)?"
+    r"([+-]?)([$€£¥]?) ?"  # a sign and a currency
+    r"([+-]?(?:\d[\d.,' ]*?|[.,]\d+)(?:[eE][+-]?\d+)?) ?"
+    r"([%°$€£¥]|°?[^\W\d_]{1,6}(?:/[^\W\d_]+)?)?"  # a unit
 )
 _DIGITS = {
     mark: re.compile(
@@ -23,7 +25,8 @@ _DIGITS = {
     for mark, group in (".,", ",.")
 }
 _DATE = re.compile(
-    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})([ t].*)?",
+    r"(\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})"
+    r"([ t].*)?",  # a time
     re.I,
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)[-/.]")
@@ -51,7 +54,7 @@ def match(name: Any, names: Sequence[Any]) -> Any:
 
 
 def usual_spellings(counts: Mapping[str, int]) -> dict[str, str]:
-    """Each word's commonest spelling. Short codes that are both common, as Aa and AA, stay apart."""
+    """Each word's commonest spelling. Short codes that are both common (Aa, AA) stay apart."""
     usual: dict[str, str] = {}
     spellings = {}
     for text in sorted(counts, key=lambda text: (-counts[text], text)):

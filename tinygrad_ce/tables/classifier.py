@@ -8,7 +8,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils import (
+    assert_all_finite,
+    check_consistent_length,
+    check_random_state,
+    column_or_1d,
+)
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -75,7 +80,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weights = compute_class_weight(self.class_weight, classes=classes, y=classes[codes])
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         trainer = Trainer(self, preparation.encode(frame), codes, weights, seed)
-        self.history_ = trainer.train(on_epoch)
+        with enable_grad():
+            self.history_ = trainer.train(on_epoch)
         trainer.model.zero_grad()
         self.module_ = trainer.model.double()  # a row's result then hardly depends on its batch
         self.classes_, self.preparation_, self.source_ = classes, preparation, {}
@@ -94,7 +100,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         best = self.predict_proba(X).argmax(1)
         return self.classes_[best]
 
-    @enable_grad()
     def explain(self, X: Any, y: Any, row: int = 0) -> Explanation:
         """The backward pass of one row's loss, as `tg.explain` gives it. Rows count from 0."""
         check_is_fitted(self)
@@ -102,7 +107,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         label = np.flatnonzero(self.classes_ == np.ravel(y)[row if np.size(y) > 1 else 0])
         if not label.size:
             raise ValueError(f"That row's label is not one of {self.classes_.tolist()}.")
-        return explain(loss_of(self.loss, self.module_(tensor(features, name="x")), label, None))
+        with enable_grad():
+            logits = self.module_(tensor(features.astype(np.float64), name="x"))
+            return explain(loss_of(self.loss, logits, label, None))
 
     def save(self, path: FilePath) -> None:
         """Write one safetensors file, whole or not at all."""
@@ -156,6 +163,7 @@ def _classes(frame: Any, y: Any) -> tuple[Array, Array]:
     check_consistent_length(frame, y)
     if gaps := pd.isna(y).sum():
         raise ValueError(f"y has NaN or no label in {gaps:,} row(s). Drop those rows.")
+    assert_all_finite(y, input_name="y")
     check_classification_targets(y)
     classes, codes = np.unique(y, return_inverse=True)
     if not 2 <= len(classes) <= MOST_CLASSES:

@@ -49,10 +49,9 @@ class Column:
         if self.kind == "unused":
             return f"left out: {self.reason}"
         if self.kind == "date":
-            return "dates, {:%Y-%m-%d} to {:%Y-%m-%d}".format(
-                *pd.to_datetime(np.floor(self.limits), unit="D")
-            )
-        return "numbers, {:g} to {:g} {}".format(*self.limits, self.unit).strip()
+            first, last = pd.to_datetime(np.floor(self.limits), unit="D").date
+            return f"dates, {first} to {last}"
+        return f"numbers, {self.limits[0]:g} to {self.limits[1]:g} {self.unit}".strip()
 
     def encode(self, series: Any) -> Array:
         if self.kind == "category":

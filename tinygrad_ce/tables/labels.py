@@ -1,4 +1,4 @@
-"""The target column of a file: finding it, reading its labels, and noticing what gives them away."""
+"""The target column of a file: finding it, reading its labels, and seeing what gives them away."""
 
 import difflib
 import warnings

@@ -130,7 +130,7 @@ def _columns(first: list[str], rest: list[list[str]]) -> list[tuple[str, list[st
 
 
 def _votes(first: list[str], rest: list[list[str]]) -> list[int]:
-    """+1 for each column in which the first row looks like a name, and −1 where it looks like data."""
+    """+1 for each column whose first cell looks like a name, and −1 where it looks like data."""
     digits = [int(cell) for cell in first if cell.strip().isdecimal() and len(cell) < 9]
     if len(digits) >= max(3, len(first) - 1) and digits == list(range(len(digits))):
         return [1]  # columns that are numbered

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from ..engine import Array
 from .layout import Table
 
@@ -28,7 +26,7 @@ def as_csv(table: Table, classes: Array, p: Array, shown: Callable[[str], str] =
         return [safe[cell] for cell in cells]
 
     columns = [texts(series.tolist()) for _, series in table.frame.items()]
-    columns += [texts(classes[p.argmax(1)].tolist()), *np.round(p, 8).T.tolist()]
+    columns += [texts(classes[p.argmax(1)].tolist()), *p.round(8).T.tolist()]
     writer = csv.writer(file := io.StringIO(), lineterminator="\n")
     writer.writerow(texts(names))
     writer.writerows(zip(*columns, strict=True))

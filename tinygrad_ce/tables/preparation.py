@@ -1,7 +1,7 @@
 """A whole table as one matrix, by what was learnt from the training rows alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,7 @@ class Preparation:
         _check_size(len(frame), frame.shape[1])
         if frame.columns.has_duplicates:
             raise ValueError("Two columns have the same name. Rename one.")
-        texts = (t for _, s in frame.items() if s.dtype.kind == "O" for t in distinct(s[:200])[1])
-        mark = cells.decimal_mark(texts, ".")
+        mark = _decimal_mark(frame, ".")
         columns = [
             learn(name if isinstance(name, int) else str(name), series, mark, may_have_ids)
             for name, series in frame.items()
@@ -44,7 +43,9 @@ class Preparation:
             raise ValueError(
                 f"The table has no column {listed(lost)}, which the model needs. Add or rename it."
             )
-        return ((column, frame[names[name]]) for column, name in zip(used, found, strict=True))
+        mark = _decimal_mark(frame, "")  # it settles 3.750, where that column alone cannot
+        for column, name in zip(used, found, strict=True):
+            yield replace(column, mark=mark or column.mark), frame[names[name]]
 
     def encode(self, frame: Any) -> Array:
         _check_size(len(frame), self.width)
@@ -55,6 +56,12 @@ class Preparation:
 
     def doubts(self, frame: Any) -> list[str]:
         return [doubt for column, series in self.matched(frame) for doubt in column.doubts(series)]
+
+
+def _decimal_mark(frame: Any, otherwise: str) -> str:
+    words = frame[:200].select_dtypes(exclude="number")
+    texts = (text for _, series in words.items() for text in distinct(series)[1])
+    return cells.decimal_mark(texts, otherwise)
 
 
 def _check_size(rows: int, width: int) -> None:

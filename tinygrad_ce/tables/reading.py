@@ -12,7 +12,7 @@ from typing import Any
 from ..extras import needs_extra
 
 MOST_BYTES, MOST_UNPACKED, MOST_CELLS = 500 * 2**20, 2**30, 100_000_000
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "gb18030"]
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "spaces"}
 
 Rows = dict[int, list[str]]  # by line number. Those with nothing in them are left out.

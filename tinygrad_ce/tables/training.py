@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.model_selection import StratifiedKFold
 
 from .. import nn, optim
-from ..autograd import enable_grad, no_grad
+from ..autograd import no_grad
 from ..engine import Array, Value
 from ..jit import jit
 from ..nn import functional as F
@@ -36,7 +36,8 @@ def loss_of(kind: str, logits: Tensor, y: Any, weights: Any) -> Tensor:
     p, targets = logits.softmax(1), F.one_hot(y, logits.shape[1]).to(logits)
     if weights is None:
         return F.mse_loss(p, targets)
-    return (F.mse_loss(p, targets, reduction="none").mean(1) * weights[y]).mean()
+    by_row: Tensor = F.mse_loss(p, targets, reduction="none").mean(1) * weights[y]
+    return by_row.mean()
 
 
 def held_out(y: Array, one_in: int, seed: int) -> Array:
@@ -79,7 +80,6 @@ class Trainer:
         )
         self.step = _compiled(self.model, self.optimizer, self.kind, self.weights, settings.backend)
 
-    @enable_grad()
     def train(self, on_epoch: Callable[[Epoch], object]) -> list[Epoch]:
         """Leave the best weights in `model`, and return the epochs that were tried."""
         is_small = len(self.y) < FEW_ROWS
@@ -123,11 +123,10 @@ class Trainer:
             losses.append(self.step(Value.wrap(x), Value.wrap(self.y[batch])).item())
         return float(np.mean(losses))
 
-    @no_grad()
     def _loss(self, rows: Array) -> float:
-        return loss_of(
-            self.kind, self.model(Value.wrap(self.x[rows])), self.y[rows], self.weights
-        ).item()
+        with no_grad():
+            logits = self.model(Value.wrap(self.x[rows]))
+            return float(loss_of(self.kind, logits, self.y[rows], self.weights))
 
 
 def _compiled(

@@ -1,1 +1,17 @@
 """Showing the work: drawings, steps, derivations, diagnosis and homework."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def show(picture: Any, name: str) -> None:
+    """Display a drawing, a page or a figure in a notebook. Elsewhere, save it in out/."""
+    if "ipykernel" in sys.modules:
+        sys.modules["IPython.display"].display(picture)
+        if hasattr(picture, "savefig") and "matplotlib.pyplot" in sys.modules:
+            sys.modules["matplotlib.pyplot"].close(picture)  # or the cell would show it again
+        return
+    Path("out").mkdir(exist_ok=True)
+    (picture.savefig if hasattr(picture, "savefig") else picture.save)(Path("out", name))
+    print(f"Wrote {Path('out', name)}")

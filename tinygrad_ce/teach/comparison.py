@@ -18,6 +18,7 @@ from ..jit import jit
 from ..nn import functional as F
 from ..tensor import Tensor
 from .document import Document, Line, Section, save_as
+from .plots import pictures
 from .toys import TOYS, toy
 from .typesetting import as_html, as_text, formats, framed
 
@@ -140,9 +141,13 @@ class Comparison:
 
     def save(self, path: FilePath) -> Path:
         """Write the tables as .txt, .md, .tex or .html, or the plot as .png, .svg or .pdf."""
-        from .plots import comparison_figure, pictures
+        return save_as(path, formats(self._document) | pictures(self.figure))
 
-        return save_as(path, formats(self._document) | pictures(lambda: comparison_figure(self)))
+    def figure(self) -> Any:
+        """The plot, as a matplotlib figure."""
+        from .comparison_plot import comparison_figure
+
+        return comparison_figure(self)
 
     def _document(self) -> Document:
         method = (

@@ -1,0 +1,110 @@
+"""Every example runs from an empty folder, and every code block of the manual runs as printed."""
+
+import doctest
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+import tinygrad_ce as tg
+
+ROOT = Path(__file__).parents[1]
+LESSONS = sorted((ROOT / "examples").glob("[0-9]*.py"))
+MARKS = [
+    *("missing-path", "batch-mean", "softmax-diagonal", "unstable-log", "factor-2", "transposed"),
+    *("unscaled-input", "factor-2", "skipped-op", "unscaled-input"),
+]
+pytest.importorskip("sklearn")
+pytest.importorskip("matplotlib").use("agg")
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    def run(script, *arguments):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", [str(script), *arguments])
+        monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+        return runpy.run_path(
+            str(ROOT / "examples" / script), run_name="__main__"
+        ), capsys.readouterr().out
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("lesson", "mark"), list(zip(LESSONS, MARKS, strict=True)), ids=[p.stem for p in LESSONS]
+)
+def test_a_lesson_makes_a_picture_and_marks_its_exercise(run, lesson, mark, tmp_path):
+    assert mark in run(lesson)[1][-700:]
+    assert [path for path in (tmp_path / "out").iterdir() if path.suffix in (".svg", ".png")]
+
+
+def test_a_lesson_runs_as_a_notebook(tmp_path):
+    jupytext, nbclient = pytest.importorskip("jupytext"), pytest.importorskip("nbclient")
+    notebook = nbclient.execute(jupytext.read(LESSONS[0]), cwd=tmp_path, kernel_name="python3")
+    shown = {
+        kind
+        for cell in notebook.cells
+        for out in cell.get("outputs", [])
+        for kind in out.get("data", [])
+    }
+    assert {"image/svg+xml", "text/html"} <= shown
+
+
+def test_the_demo_learns_the_digits(run, tmp_path):
+    names, _ = run("demo.py")
+    assert names["accuracy"] >= 0.96
+    assert tg.allclose(names["logits"].grad, names["by_hand"], atol=1e-6)
+    assert {path.name for path in (tmp_path / "out").iterdir()} == {"digits.svg", "digits.html"}
+
+
+@pytest.mark.parametrize("kind", ["mlp", "cnn"])
+def test_the_image_example_falls_back_on_the_digits(run, kind):
+    names, _ = run("fashion.py", kind)
+    assert names["right"] / len(names["test"]) > 0.92
+    images, labels = next(iter(tg.utils.data.DataLoader(names["train"], 64)))
+    loss = tg.nn.functional.cross_entropy(names["model"](images), labels)
+    names["model"].zero_grad()
+    loss.backward()
+    assert tg.diagnose(loss, names["model"]) == []
+
+
+@pytest.mark.parametrize("script", ["demo.py", "06_a_classifier.py", "10_real_data.py"])
+def test_the_examples_training_has_no_finding(run, script, monkeypatch):
+    findings, backward = [], tg.Tensor.backward
+
+    def watched(loss):
+        backward(loss)
+        if tg.engine.mode.recorder is None:
+            findings.append(tg.diagnose(loss) if len(findings) % 50 == 0 else [])
+
+    monkeypatch.setattr(tg.Tensor, "backward", watched)
+    run(script)
+    assert len(findings) > 100
+    assert not any(findings[:-1])  # the last may be an exercise
+
+
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CONTRIBUTING.md"],
+    ids=lambda path: path.name,
+)
+def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text("utf-8"), {"__name__": "__main__"}
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists()
+    for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.S | re.M):
+        if "torch" in code or "dask" in code:
+            pytest.importorskip("torch" if "torch" in code else "distributed")
+        if kind == "python":
+            exec(compile(code, page.name, "exec"), names)
+        else:
+            session = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
+            runner = doctest.DocTestRunner(
+                optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            )
+            assert not runner.run(session, clear_globs=False).failed
+            names = session.globs
