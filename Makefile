@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN = $(VENV)/bin
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test lint bench pictures
+.PHONY: help demo test lint bench docs
 
 help: ## List these targets
 	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 10
@@ -20,10 +20,13 @@ lint: $(VENV)/.tools ## Check style, types and the order of the layers
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(VENV)/.peers ## Time training steps and start-up against PyTorch and JAX
+bench: $(VENV)/.peers ## Time steps, start-up and fits against PyTorch, JAX and scikit-learn
 	$(BIN)/python -m benchmarks
+	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.tables
 
-pictures: $(VENV)/.tools ## Redraw the pictures in docs/
+docs: $(VENV)/.tools ## Redraw the manual's pictures, and write its reference
+	$(BIN)/python docs/reference.py
 	$(BIN)/python docs/pictures/redraw.py
 
 $(VENV)/.product: pyproject.toml

@@ -31,7 +31,7 @@ print(tg.explain(h * h + 5 * h))
 # %% [markdown]
 # ## Exercise
 #
-# L = a·b + a², with a = 3 and b = 4. The answer below for ∂L/∂a is wrong. Read the hint, and mend it.
+# L = a·b + a², with a = 3 and b = 4. This answer for ∂L/∂a is wrong. Read the hint, and mend it.
 
 # %%
 a = tg.tensor(3.0, requires_grad=True, name="a")

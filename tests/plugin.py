@@ -16,3 +16,10 @@ def _fresh_start(doctest_namespace):
     tg.manual_seed(0)
     yield
     tg.set_default_dtype(tg.float32)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield

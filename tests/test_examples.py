@@ -108,3 +108,8 @@ def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypa
             )
             assert not runner.run(session, clear_globs=False).failed
             names = session.globs
+
+
+def test_the_reference_is_up_to_date():
+    for path, text in runpy.run_path(str(ROOT / "docs" / "reference.py"))["pages"]():
+        assert path.read_text("utf-8") == text, "run make docs"

@@ -32,9 +32,6 @@ def assert_replays(step, make_inputs, backend):
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if not case.value_shaped], ids=repr)
-@pytest.mark.parametrize(
-    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
-)
 def test_every_op_replays_with_its_gradients(case, backend):
     assert_replays(with_gradients(case), case.tensors, backend)
 
@@ -46,9 +43,6 @@ def test_an_op_whose_shape_depends_on_values_is_refused(case):
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize(
-    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
-)
 def test_a_course_program_keeps_its_loss_curve(program, backend):
     close(curve(program, tg, functools.partial(tg.jit, backend=backend)), curve(program, tg), 1e-9)
 

@@ -94,9 +94,6 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-@pytest.mark.parametrize(
-    "backend", ["numpy", pytest.param("numba", marks=pytest.mark.slow)], indirect=True
-)
 def test_a_change_between_calls_is_seen(change, backend, monkeypatch):
     runs = []
     for wrap in (lambda step: step, tg.jit(backend=backend)):

@@ -30,9 +30,7 @@ def part_of_the_step() -> str:
     if node is None or node.op is None:
         return ""
     layer = f" (layer {node.scope.path})" if node.scope and node.scope.path else ""
-    if node.out is None:
-        return f"forward: {node.op.name}{layer}"
-    return f"backward: {node.op.name}{layer}"
+    return f"{'forward' if node.out is None else 'backward'}: {node.op.name}{layer}"
 
 
 def variable_name() -> str | None:
@@ -46,7 +44,6 @@ def variable_name() -> str | None:
 
 @functools.lru_cache(256)
 def _stores(code: CodeType) -> list[tuple[int, str | None]]:
-    return [
-        (step.offset, step.argval if step.opname == "STORE_FAST" else None)
-        for step in dis.get_instructions(code)
-    ]
+    steps = {step.offset: step for step in dis.get_instructions(code)}
+    landed = {at: steps[s.argval] if s.opname == "JUMP_FORWARD" else s for at, s in steps.items()}
+    return [(at, s.argval if s.opname == "STORE_FAST" else None) for at, s in landed.items()]

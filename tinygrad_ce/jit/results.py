@@ -55,6 +55,8 @@ class Results:
             living = self.constant(living_bases)
             self.world.script.require(f"{variable}._view is None or not {living}({variable})")
             self.lines.append(f"{variable}._array = {self._array(tensor._array)}")
+            if type(tensor._array) is Traced:
+                tensor._array.call.hint = f"{leaf.name} new"
         if tensor._node is not leaf and tensor._node is not None:
             self.lines.append(f"{variable}._node = {self._node(tensor._node)}")
             return

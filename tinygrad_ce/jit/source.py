@@ -94,7 +94,7 @@ class _Writer:
             r"\W+", "_", (wish or "t").replace("Σ", "sum_").replace("ŷ", "y_hat"), flags=re.A
         )
         stem = (
-            re.sub(r"^(d_|)(\d+)_(.+)", r"\1\3_\2", stem.strip("_")[:30]) or "t"
+            re.sub(r"^(d_|)(\d+)_([^_]+)", r"\1\3_\2", stem.strip("_")[:30]) or "t"
         )  # 0.bias: bias_0
         stem = f"t{stem}" if stem[0].isdigit() else stem
         name = stem

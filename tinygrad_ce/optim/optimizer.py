@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array, Value, mode, primitive
+from ..engine import Array, Value, called, mode, primitive
 from ..engine.arrays import QUIET, unwrap
 from ..tensor import Tensor
 from .packs import Pack, State, packed
@@ -55,7 +55,7 @@ class Optimizer:
         for group in self.param_groups:
             ready = [p for p in group["params"] if p._node and p._node.grad is not None]
             for pack in packs_for(self, ready):
-                w, g = pack.weights(), pack.gradients()
+                w, g = called("weights", pack.weights()), called("gradients", pack.gradients())
                 new = QUIET.copy().run(self.update, w, g, pack.state, group)
                 pack.assign(new if new.dtype == w.dtype else np.astype(new, w.dtype))
         return loss

@@ -175,12 +175,12 @@ def stale_gradient(evidence: Evidence) -> Clues:
         # Clipping and zeroing only move a gradient towards 0.
         beyond = np.abs(term.grad - fresh / 2) - np.abs(fresh) / 2
         if beyond.max() > 1e-3 * np.abs(term.grad).max():
-            sizes = [short(float(np.linalg.norm(each))) for each in (term.grad, fresh)]
+            extra, due = np.linalg.norm(term.grad - fresh), np.linalg.norm(fresh)
             yield (
                 node_of(evidence.loss),
-                f"{term.name}.grad has size {sizes[0]}, but this loss gives {sizes[1]}: it still "
-                "holds earlier gradients. Call optimizer.zero_grad() before each backward(), "
-                "unless you mean to add them up.",
+                f"This loss gives {term.name} a gradient of size {due:.3g}, but its .grad holds "
+                f"{extra:.3g} more, from earlier passes. Call optimizer.zero_grad() before each "
+                "backward(), unless you mean to add them up.",
             )
             return
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from .evidence import MOVES, Clues, Evidence, behind, node_of, title
 from .terms import Term
-from .text import short
 
 FEWEST_ROWS = 8  # on fewer, a healthy unit is off for every row by chance
 DEAD, SATURATED = 0.7, 0.6  # shares of a layer
@@ -40,7 +39,7 @@ def saturated_units(evidence: Evidence) -> Clues:
                 node_of(term),
                 f"{flat:.0%} of the values of {title(term)} lie where {term.op} is flat, with "
                 f"under {FLAT:.0%} of its steepest slope. Its inputs are about "
-                f"{short(np.abs(term.sources[0].value).mean())} in size. Start with smaller "
+                f"{np.abs(term.sources[0].value).mean():.3g} in size. Start with smaller "
                 "weights, as nn.init.xavier_uniform_ does, and scale the data.",
             )
 
@@ -93,7 +92,7 @@ def unscaled_input(evidence: Evidence) -> Clues:
             yield (
                 node_of(layer.out),
                 f"The features that go into {title(layer.out)} have sizes from "
-                f"{short(sizes.min())} to {short(sizes.max())}, where about 1 is right. "
+                f"{sizes.min():.3g} to {sizes.max():.3g}, where about 1 is right. "
                 "Standardise them: (x - x.mean(0)) / x.std(0), with the training set's mean and "
                 "deviation.",
             )

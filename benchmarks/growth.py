@@ -1,0 +1,110 @@
+"""How time and memory grow with the job: `python -m benchmarks.growth [TABLE:TARGET]`."""
+
+import resource
+import sys
+import tempfile
+import time
+import timeit
+from pathlib import Path
+
+import tinygrad_ce as tg
+
+from .contestants import ours
+from .networks import Network
+
+
+def peak():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        2**20 if sys.platform == "darwin" else 2**10
+    )
+
+
+def timed(function, *args):
+    start = time.perf_counter()
+    return function(*args), time.perf_counter() - start
+
+
+def chain(nodes):
+    x = w = tg.tensor(0.5, requires_grad=True)
+    for _ in range(nodes // 2):
+        x = (x * w).sin()
+    return x
+
+
+def compare(title, job, small):
+    """`job(size)` returns the seconds of each of its parts."""
+    few, many = job(small), job(10 * small)
+    parts = ", ".join(f"{name} {many[name]:.2f} s ({many[name] / few[name]:.1f}×)" for name in few)
+    print(f"{title}, from {small:,} to {10 * small:,}: {parts}; peak {peak():.0f} MB", flush=True)
+
+
+def deep_graph(nodes):
+    ends, forward = timed(lambda: [chain(nodes)])
+    return {
+        "forward": forward,
+        "backward": timed(ends[0].backward)[1],
+        "free": timed(ends.clear)[1],
+    }
+
+
+def pictures(nodes):
+    loss = chain(nodes)
+    return {
+        "draw": timed(lambda: tg.draw(loss)._repr_svg_())[1],
+        "page": timed(lambda: tg.explain(loss)._repr_html_())[1],
+    }
+
+
+def long_runs():
+    network = Network("2-16-16-3@32")
+    for backend, steps in ((None, 20_000), ("numpy", 100_000), ("numba", 100_000)):
+        step, convert = ours(network, backend)
+        batch = list(map(convert, network.batches()[0]))
+        timeit.timeit(lambda step=step, batch=batch: step(*batch), number=1000)
+        before = peak()
+        timeit.timeit(lambda step=step, batch=batch: step(*batch), number=steps)
+        print(f"{steps:,} {backend or 'eager'} steps add {peak() - before:.1f} MB")
+
+
+def diagnosis():
+    network = Network("784-256-10@128")
+    step, convert = ours(network)
+    batch = list(map(convert, network.batches()[0]))
+    loss = step(*batch)
+    cost, one = (
+        min(timeit.repeat(job, number=1, repeat=30))
+        for job in (lambda: tg.diagnose(loss), lambda: step(*batch))
+    )
+    print(f"diagnose on {network.name} costs {cost / one:.1f} training steps")
+
+
+def table(argument):
+    """The file has no header, so that copies of it make one table."""
+    from tinygrad_ce.tables.layout import read_table
+
+    path, _, target = argument.rpartition(":")
+
+    def job(copies):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "table").write_bytes(Path(path).read_bytes() * copies)
+            read, reading = timed(read_table, Path(folder, "table"))
+        y, marks = read.frame.pop(int(target)), []
+        model = tg.Classifier(max_epochs=3).fit(
+            read.frame, y, lambda _: marks.append(time.perf_counter())
+        )
+        return {
+            "reading": reading,
+            "epoch": marks[2] - marks[1],
+            "predicting": timed(model.predict, read.frame)[1],
+        }
+
+    compare(f"Copies of {Path(path).name}", job, 1)
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    table(sys.argv[1])
+elif __name__ == "__main__":
+    long_runs()
+    diagnosis()
+    compare("Ops in a picture", pictures, 1000)
+    compare("Nodes in a chain", deep_graph, 100_000)
