@@ -76,9 +76,9 @@ def reference():
 
 def pytorchs_names():
     names = {module.__name__.replace("tinygrad_ce", "tg"): members(module) for module in MODULES}
-    names["Tensor"] = [name for name in dir(tg.Tensor) if name[0] != "_"]
+    names["Tensor"] = [name for name in vars(tg.Tensor) if name[0] != "_"]
     return [
-        f"**{title}:** {', '.join(f'`{name}`' for name in each)}" for title, each in names.items()
+        f"**{title}:** {', '.join(f'`{name}`' for name in sorted(each))}" for title, each in names.items()
     ]
 
 

@@ -81,3 +81,12 @@ def test_a_name_cannot_become_code():
     step = tg.jit(lambda x: (w * x).named("import os; 名").sum())
     assert step(tg.tensor([2.0])).item() == 2
     assert "\nraise" not in step.source
+
+
+def test_recordings_do_not_cut_the_users_graph():
+    loss = leaf(2.0).exp()
+    loss.backward()
+    step = tg.jit(lambda x: x.sum().backward())
+    for size in range(1, 9):
+        step(leaf(np.ones(size)))
+    assert len(tg.explain(loss)) == 1

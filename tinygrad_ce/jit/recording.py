@@ -6,6 +6,7 @@ from typing import Any
 
 from ..engine import mode
 from ..engine.arrays import QUIET
+from ..engine.lifetime import recent
 from ..ops.random import Generator
 from ..tracing.tape import Untraceable
 from . import MISS
@@ -27,6 +28,7 @@ def record(
     world = World(recorder, integers)
     with _one_at_a_time, mode.set("grad_enabled", mode.grad_enabled):
         watch = Watch(recorder, world.reach)
+        leases, recent.leases = recent.leases, ()  # this graph must not push out the user's
         try:
             function, args, options = world.enter(function, args, options)
             with watch, mode.set("recorder", recorder):
@@ -37,6 +39,7 @@ def record(
                 raise
             raise watch.explained(recorder.refusal or error) from None
         finally:
+            recent.leases = leases
             world.restore()
             rewind(recorder.streams)
 
