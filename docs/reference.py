@@ -78,7 +78,8 @@ def pytorchs_names():
     names = {module.__name__.replace("tinygrad_ce", "tg"): members(module) for module in MODULES}
     names["Tensor"] = [name for name in vars(tg.Tensor) if name[0] != "_"]
     return [
-        f"**{title}:** {', '.join(f'`{name}`' for name in sorted(each))}" for title, each in names.items()
+        f"**{title}:** {', '.join(f'`{name}`' for name in sorted(each))}"
+        for title, each in names.items()
     ]
 
 

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import uuid
 from pathlib import Path
 
 FilePath = str | os.PathLike[str]
@@ -20,7 +19,7 @@ def write_whole(path: FilePath, content: bytes | str) -> Path:
     real = target.resolve()  # write through a link, and leave the link in place
     if not real.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: its folder does not exist. Create it first.")
-    draft = real.with_name(f".{uuid.uuid4().hex}.part")
+    draft = real.with_name(f".{os.urandom(16).hex()}.part")
     try:
         with draft.open("xb") as file:
             if real.exists():
