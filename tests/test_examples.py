@@ -94,7 +94,7 @@ def test_the_examples_training_has_no_finding(run, script, monkeypatch):
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
-    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for link in re.findall(r"\]\((?!http)([^)#]+)", re.sub("(?s)```.*?```", "", text)):
         assert (page.parent / link).exists()
     for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.S | re.M):
         if "torch" in code or "dask" in code:

@@ -99,3 +99,15 @@ def test_a_grid_search_over_a_pipeline(cluster):
             stack.enter_context(distributed.Client(stack.enter_context(workers)))
             stack.enter_context(joblib.parallel_config(backend="dask", n_jobs=-1))
         assert search.fit(*load_wine(return_X_y=True)).best_score_ > 0.9
+
+
+def test_fits_in_threads_that_draw_random_numbers_do_not_disturb_each_other(model):
+    def job(number):
+        return (
+            fitted().predict_proba(orchard())
+            if number % 2
+            else [np.random.rand() for _ in range(200_000)]
+        )
+
+    results = joblib.Parallel(4, backend="threading")(map(joblib.delayed(job), range(4)))
+    assert all(np.array_equal(p, model.predict_proba(orchard())) for p in results[1::2])

@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..engine import mode
+from ..engine.graph import PACKAGE
 from ..tracing.tape import Untraceable
 from .reach import Reach
 from .recorder import Recorder
@@ -60,6 +61,10 @@ def hazard(value: object) -> str | None:
     return ITERATOR if isinstance(value, Iterator) else None
 
 
+def _global_streams() -> list[Any]:
+    return [random.getstate(), *(np.asarray(part).tolist() for part in np.random.get_state())]
+
+
 class Watch:
     """A `with` block around the user's function, for effects that no stand-in can see."""
 
@@ -67,7 +72,7 @@ class Watch:
         self.recorder, self.reach = recorder, reach
 
     def __enter__(self) -> None:
-        self.random, self.numpy = random.getstate(), np.random.get_state()
+        self.streams = _global_streams()
         self.grad_enabled = mode.grad_enabled
         self.is_profiling = sys.getprofile() is None  # a profiler that is at work stays
         if self.is_profiling:
@@ -76,11 +81,9 @@ class Watch:
     def __exit__(self, *error: object) -> None:
         if self.is_profiling:
             sys.setprofile(None)
-        if random.getstate() != self.random or not all(
-            map(np.array_equal, np.random.get_state(), self.numpy)
-        ):
-            random.setstate(self.random)
-            np.random.set_state(self.numpy)
+        # Our own steps never draw from those, so there a change is another thread's doing.
+        is_ours = all(code.co_filename.startswith(PACKAGE) for code in self.reach.users_code)
+        if _global_streams() != self.streams and not (is_ours and self.reach.users_code):
             self.recorder.refusal = Untraceable(FOREIGN)
         if mode.grad_enabled != self.grad_enabled:
             raise Untraceable("It leaves gradients switched over. Use `with tg.no_grad():`.")
