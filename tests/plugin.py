@@ -1,5 +1,7 @@
 """What every test starts with, the docstrings' examples included."""
 
+from importlib.util import find_spec
+
 import numpy as np
 import pytest
 from hypothesis import settings
@@ -23,3 +25,10 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_ignore_collect(collection_path):
+    """Docstrings are found by importing each module, which some cannot be without their extra."""
+    needs = {"tables": "sklearn", "compiler.py": "numba", "kernels.py": "numba"}
+    package = needs.get(collection_path.name)
+    return True if package and not find_spec(package) else None
