@@ -26,7 +26,7 @@ show(tg.explain(loss), "01_neuron.html")
 
 # %%
 h = (w * x).named("h")
-print(tg.explain(h * h + 5 * h))
+print(tg.explain(h**2 + 5 * h))
 
 # %% [markdown]
 # ## Exercise

@@ -1,6 +1,7 @@
 """Whatever changes between calls, a compiled step gives the eager step's numbers or raises."""
 
 import itertools
+import os
 import random
 import re
 import time
@@ -180,3 +181,24 @@ def test_what_a_replay_would_skip_is_refused_with_the_line_and_the_mend(step, li
     with pytest.raises(RuntimeError, match=message):
         tg.jit(step)(tg.tensor([1.0, -2.0, 3.0]))
     assert (HISTORY, repr(COUNTER)) == ([], "count(0)")
+
+
+def test_a_method_added_to_a_class_is_seen():
+    class Layer(nn.Identity):
+        pass
+
+    layer = Layer()
+    step = tg.jit(lambda x: layer(x))
+    assert step(tg.ones(1)).item() == 1
+    Layer.forward = lambda self, x: 2 * x
+    assert step(tg.ones(1)).item() == 2
+
+
+def test_type_and_the_environment_answer_as_they_do_eagerly(monkeypatch):
+    step = tg.jit(
+        lambda x, k: x * k * float(os.environ["GAIN"]) if type(k) in (float, np.ndarray) else x
+    )
+    for gain, k in ((1, 2.0), (3, 2.0), (3, np.array(5.0))):
+        monkeypatch.setenv("GAIN", str(gain))
+        assert step(tg.ones(1), k).item() == gain * k
+    assert "type" not in globals()

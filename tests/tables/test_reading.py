@@ -79,3 +79,8 @@ def test_other_columns_settle_what_a_point_means():
     new = FRAME.assign(weight_g="1.250", sugar="12,5")
     features = Preparation.fitted(FRAME, may_have_ids=True).encode
     close(features(new), features(FRAME.assign(weight_g=1250, sugar=12.5)))
+
+
+def test_years_are_not_row_numbers():
+    columns = Preparation.fitted(FRAME.assign(year=FRAME.row + 1960), may_have_ids=True).columns
+    assert (columns[0].kind, columns[-1].kind) == ("unused", "number")

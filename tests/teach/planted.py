@@ -38,6 +38,11 @@ def softmax_behind_a_reshape():
     return F.cross_entropy(p.view(-1, 7), data()[1]), None
 
 
+def softmax_behind_dropout():
+    p = (data()[0] @ weights(5, 3)).softmax(1)  # double-softmax
+    return F.cross_entropy(F.dropout(p), data()[1]), None
+
+
 def sigmoid_before_logits():
     p = tg.sigmoid(data()[0] @ weights(5, 1))  # double-softmax
     return F.binary_cross_entropy_with_logits(p.squeeze(1), tg.ones(32)), None

@@ -84,3 +84,8 @@ def test_bad_input_is_named():
         tg.diagnose(1.0)
     with pytest.raises(TypeError, match="leave the model out"):
         tg.diagnose(leaf(1.0) * 2, [])
+
+
+def test_an_autoencoders_linear_code_is_no_mistake():
+    model, x = nn.Sequential(mlp(8, 16, 2), mlp(2, 16, 8)), tg.randn(32, 8)
+    assert tg.diagnose(F.mse_loss(model(x), x), model) == []

@@ -93,3 +93,8 @@ def test_bad_input_is_named():
     for answer in ("2w", None, [[1], [1, 2]]):
         with pytest.raises(TypeError, match="takes numbers"):
             tg.check_gradient(w.sum(), w, answer)
+
+
+def test_a_forgotten_small_weight_decay_is_found():
+    x, w = tg.randn(5).double(), leaf([0.1, -0.2, 0.3, 0.1, 0.2])
+    assert tg.check_gradient(x @ w + 1e-4 * (w**2).sum(), w, x).mistake == "missing-path"

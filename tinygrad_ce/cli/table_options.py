@@ -52,6 +52,7 @@ def table_for(
     model: Any, file: Path, encoding: str | None, separator: str | None, header: bool | None
 ) -> Any:
     """A file's table as it was read, and its cells under the names that training gave them."""
+    from ..tables.cells import match
     from ..tables.layout import read_table
 
     features = [column.name for column in model.preparation_.columns]
@@ -62,6 +63,11 @@ def table_for(
     table = read_table(file, encoding, separator, header, names if has_names else ())
     terminal.note(f"Read {file}: {table.about}.")
     if table.has_header and has_names:
+        if not any(match(name, names) for name in table.frame):
+            raise ValueError(
+                f"The first row of {file} has none of the model's columns, such as "
+                f"{features[0]!r}. Add their names or, to go by position, pass --no-header."
+            )
         return table, table.frame
     unlabelled = [name for name in names if name != model.source_.get("target")]
     for layout in (names, unlabelled, features):

@@ -57,7 +57,7 @@ class Op:
         return register
 
     def __call__(self, *args: Operand, **options: Any) -> Tensor:
-        if (len(args), len(options)) != self.counts:
+        if (len(args), len(options)) != self.counts:  # fill in defaults, and place named inputs
             try:
                 call = self.signature.bind(*args, **options)
             except TypeError as error:
@@ -65,7 +65,7 @@ class Op:
             call.apply_defaults()
             args, options = call.args, call.kwargs
 
-        outer = mode.running
+        outer = mode.running  # inside another op, and given no tensor, there is nothing to record
         if outer is not None and Value.kinds.isdisjoint(map(type, args)):
             return self.run(args, options)  # type: ignore[no-any-return]  # arrays stay arrays
 
@@ -82,7 +82,7 @@ class Op:
 
         mode.running = node = Node(self, arrays, options, inputs, wanted, mode.scope)
         try:
-            node.out = out = QUIET.copy().run(compute, self, node)
+            node.out = out = QUIET.copy().run(compute, self, node)  # forward, with no warnings
         except ValueError as error:
             if self.needs is None:
                 raise

@@ -107,30 +107,32 @@ def add(total: Array, share: Array) -> Array:
     return as_array(total + share)
 
 
-def _apply_rules(step: Step, wanted: Sequence[int], as_tensors: bool) -> None:
+def _apply_rules(step: Step, wanted: Sequence[int], create_graph: bool) -> None:
     node, g = step.node, step.upstream
     op, out, args = node.op, node.out, node.args
     assert op is not None
-    if as_tensors:  # the same rules then record a graph of their own, for higher derivatives
+    if create_graph:  # the same rules then record a graph of their own, for higher derivatives
         out, args = Value.wrap(out, node), list(args)
         for position in node.wanted:
             args[position] = Value.wrap(args[position], node.inputs[position])
     before = mode.running, mode.grad_enabled
-    mode.running, mode.grad_enabled = node, as_tensors
+    mode.running, mode.grad_enabled = node, create_graph
     try:
         parts = op.rules[0](g, out, *args, **node.options) if op.variadic and op.rules else None
         for position in wanted:
             if parts is not None:
                 emitted = parts[position]
             elif position in op.rules:
-                emitted = op.rules[position](g, out, *args, **node.options)
+                emitted = op.rules[position](g, out, *args, **node.options)  # the chain rule
             else:
                 name = op.inputs[0 if op.variadic else position]
                 raise RuntimeError(
                     f"The input {name} of {op.name} needs a gradient, but has no rule. "
                     f'Pass it detached, or add @{op.name}.rule("{name}").'
                 )
-            if type(emitted) is not np.ndarray and not (as_tensors and isinstance(emitted, Value)):
+            if type(emitted) is not np.ndarray and not (
+                create_graph and isinstance(emitted, Value)
+            ):
                 emitted = as_array(emitted)
             value = node.args[position]
             fits = getattr(emitted, "shape", None) == value.shape and emitted.dtype is value.dtype

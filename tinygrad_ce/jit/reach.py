@@ -7,6 +7,7 @@ reads, and never less. Inside installed libraries we follow attributes, but not 
 from __future__ import annotations
 
 import dis
+import os
 import sys
 import sysconfig
 import types
@@ -20,6 +21,7 @@ from ..nn import Module
 from ..ops.random import Generator
 from ..optim import Optimizer
 from ..tensor import Tensor
+from ..tracing.traced import Traced
 from . import Compiled
 from .places import Holder
 
@@ -30,6 +32,18 @@ _LIBRARIES = (PACKAGE, "<frozen", *map(sysconfig.get_path, ("stdlib", "purelib",
 _BY_TEXT = {"getattr", "vars", "__dict__", "globals", "attrgetter", "asdict", "astuple"}
 _NEVER_CALLED = {"__init__", "__init_subclass__", "__repr__", "__reduce__", "__class_getitem__"}
 _WRAPPERS = (Op, Compiled, property, staticmethod, classmethod, types.BuiltinMethodType)
+
+
+class _Unmasking(type):
+    def __call__(cls, *args: Any) -> Any:
+        return args[0].__class__ if type(args[0]) is Traced else type(*args)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return isinstance(value, type)
+
+
+class _Type(metaclass=_Unmasking):
+    """The user's `type` while recording. It answers for a stand-in as for the real thing."""
 
 
 class Reach:
@@ -63,6 +77,7 @@ class Reach:
             self._class(value)
         elif isinstance(value, types.ModuleType):
             if self._is_users(value):
+                self._keeps_its_size(vars(value))
                 self._by_name.append((self._globals(vars(value)), value))
         elif isinstance(value, _WRAPPERS):
             parts = [getattr(value, name, None) for name in ("__wrapped__", "fget", "__self__")]
@@ -128,6 +143,10 @@ class Reach:
         self.names |= names
         return names
 
+    def _keeps_its_size(self, attributes: Any) -> None:
+        """A new attribute may hide an inherited one, or change what hasattr() says."""
+        self.world.script.require(f"len({self.constant(attributes)}) == {len(attributes)}")
+
     def _globals(self, scope: dict[str, Any]) -> Holder:
         holder = self.world.holder(scope, self.constant(scope), "globals")
         holder.watched = self.names
@@ -144,8 +163,15 @@ class Reach:
         world.script.require(f"{variable}.__code__ is {self.constant(code)}")
         if "globals" in names:
             self.names |= (names := names | {c for c in code.co_consts if isinstance(c, str)})
+        scope = self._globals(function.__globals__)
         for name in sorted(names):
-            world.visit(self._globals(function.__globals__), name)
+            world.visit(scope, name)
+        if "type" in names and "type" not in scope.found:
+            scope.given["type"] = function.__globals__["type"] = _Type
+        if not names.isdisjoint({"environ", "getenv"}):
+            world.script.require(
+                f"{self.constant(os.environ)} == {self.constant(dict(os.environ))}"
+            )
         if function.__defaults__ or function.__kwdefaults__:
             defaults = world.holder(
                 function, variable, "default", ["__defaults__", "__kwdefaults__"]
@@ -165,6 +191,7 @@ class Reach:
             holder = self.world.holder(base, self.constant(base), base.__name__, [])
             holder.watched = self.names
             if self._is_users(base):
+                self._keeps_its_size(vars(base))
                 self._by_name.append((holder, None))
                 continue
             for name, method in holder.found.items():

@@ -30,7 +30,8 @@ _VALUE_SHAPED = (np.argwhere, np.nonzero, np.flatnonzero, np.unique)
 
 NEEDS_VALUE = (
     "It needs a tensor's value in Python, for a branch, .item(), print or NumPy, and a replay "
-    "would keep this call's. Choose with tg.where, and return tensors to use them outside the step."
+    "would keep this call's. Use tg.where, tg.tensor and F.one_hot, and return tensors to use "
+    "them outside the step."
 )
 VALUE_SHAPED = (
     "The shape here depends on values, as in x[mask], so it would differ from call to call. "

@@ -23,10 +23,13 @@ _one_at_a_time = threading.RLock()  # the stand-ins are put into the user's own 
 def record(
     function: Callable[..., Any], args: Any, options: Any, backend: str, integers: dict[str, Any]
 ) -> Any:
-    """A function of (args, options) that does what `function` did, or returns MISS."""
+    """A function of (args, options) that does what `function` did, or returns MISS.
+
+    `integers` is what earlier recordings learnt of which integers vary.
+    """
     recorder = Recorder()
     world = World(recorder, integers)
-    with _one_at_a_time, mode.set("grad_enabled", mode.grad_enabled):
+    with _one_at_a_time, mode.set("grad_enabled", mode.grad_enabled):  # to be put back
         watch = Watch(recorder, world.reach)
         leases, recent.leases = recent.leases, ()  # this graph must not push out the user's
         try:
@@ -51,9 +54,24 @@ def record(
         run, source = fused(program, recorder.numbers)
     else:
         run, source = program.built()
+    run = _rewinding(run, list(recorder.streams)) if recorder.streams else run
+    replay = _guarded(run, program, world, results)
+    replay.source = source
+    return replay
+
+
+def _guarded(run: Callable[..., Any], program: Program, world: World, results: Results) -> Any:
+    """Write the replay as one function: a call for each guard would cost more than the step.
+
+    It reads like this, where c1 and c2 are objects of the recording:
+
+        v1 = args[0]._array                     # fetch and guard
+        if not (v1.shape == (32, 2)): return MISS
+        out = c1(v1, …)                         # compute
+        c2._array = out[0]                      # write back
+    """
     script = world.script
     inputs = ", ".join(world.inputs[call] for call in program.inputs)
-    run = _rewinding(run, list(recorder.streams)) if recorder.streams else run
     call = f"out = {script.constant(QUIET)}.copy().run({script.constant(run)}, {inputs})"
     body = [
         "try:",
@@ -67,7 +85,6 @@ def record(
     text = "def replay(args, options):\n" + "".join(f"    {line}\n" for line in body)
     namespace = {**script.constants, "MISS": MISS}
     exec(compile(text, __file__ + ":replay", "exec"), namespace)
-    namespace["replay"].source = source
     return namespace.pop("replay")
 
 

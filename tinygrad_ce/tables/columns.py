@@ -181,7 +181,8 @@ def _as_id(name: str | int, present: Array, different: Array) -> str:
     if len(different) < 20 or (different % 1).any():
         return ""
     is_unique = len(different) == len(present)
-    if is_unique and np.ptp(different) < 2 * len(present):
+    are_years = different[0] >= 1500 and different[-1] <= 2200
+    if is_unique and np.ptp(different) < 2 * len(present) and not are_years:
         return "row numbers"
     is_unnamed_id = name == 0 and is_unique and different[0] >= 1000 and len(present) >= 100
     return (

@@ -47,7 +47,9 @@ def read_table(
     if len(lines) > 1 and _is_total(rows[lines[-1]], body[:-1]):
         left_out.append(f"the totals on line {lines.pop()}")
     if not lines:
-        raise ValueError(f"{path} has a header but no rows. Export the table again.")
+        raise ValueError(
+            f"{path} has a header but no rows. If that line is data, pass --no-header."
+        )
     frame = pd.DataFrame([_fitted(rows, line, head, path) for line in lines], dtype=object)
 
     frame = (

@@ -1,6 +1,9 @@
 """Boxes as a Graphviz graph, and that graph as a picture."""
 
+import contextlib
+import functools
 import html
+import os
 import shutil
 import textwrap
 import threading
@@ -82,7 +85,23 @@ def render(graph: graphviz.Digraph, format: str) -> bytes:
     import pygraphviz
 
     with _one_layout_at_a_time:
+        _load_fonts()
         return bytes(pygraphviz.AGraph(string=graph.source).draw(format=format, prog="dot"))
+
+
+@functools.cache
+def _load_fonts() -> None:
+    """Unheard: the wheel's Fontconfig grumbles, once, at a newer system's settings."""
+    import pygraphviz
+
+    with contextlib.suppress(OSError), open(os.devnull, "wb") as nowhere:
+        errors = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            pygraphviz.AGraph(string="graph {a}").draw(format="svg", prog="dot")
+        finally:
+            os.dup2(errors, 2)
+            os.close(errors)
 
 
 def _text(text: str) -> str:

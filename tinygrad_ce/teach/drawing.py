@@ -1,5 +1,6 @@
 """`draw`: the graph as a picture, with its values and gradients."""
 
+import base64
 import functools
 from collections.abc import Iterable
 from pathlib import Path
@@ -82,6 +83,11 @@ class Drawing:
 
     def _repr_svg_(self) -> str:
         return self._render("svg").decode()
+
+    def _repr_html_(self) -> str:
+        """A notebook cuts a wide SVG off, but shrinks this to fit."""
+        data = base64.b64encode(self._render("svg")).decode()
+        return f'<img alt="graph" style="max-width: 100%" src="data:image/svg+xml;base64,{data}">'
 
     def __str__(self) -> str:
         return as_text(self._document)

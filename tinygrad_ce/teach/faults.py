@@ -14,6 +14,7 @@ from .text import listed, plain, short
 
 ARITHMETIC = {"add", "sub", "mul", "div"}
 _WANT_LOGITS = ("cross_entropy", "binary_cross_entropy_with_logits", "log_softmax", "softmax")
+_ACTIVATIONS = ("relu", "leaky_relu", "gelu", "tanh", "sigmoid", "softplus")
 _MENDS = {
     "log": "Take the log of positive numbers only, or use F.cross_entropy or F.log_softmax.",
     "sqrt": "Keep its input above 0, as in sqrt(x + 1e-8).",
@@ -117,7 +118,12 @@ def broadcast(evidence: Evidence) -> Clues:
 def double_softmax(evidence: Evidence) -> Clues:
     for user in evidence.ops(*_WANT_LOGITS, "nll_loss"):
         given = user.sources.get(0)
-        if given is None or not (name := _probabilities(source := behind(given))):
+        if given is None:
+            continue
+        source = behind(given)
+        if source.op == "mul" and any(s.name.startswith("mask") for s in source.sources.values()):
+            source = behind(source, MOVES | {"mul"})  # dropout
+        if not (name := _probabilities(source)):
             continue
         if name == "sigmoid" and not user.is_loss:
             continue
@@ -222,7 +228,11 @@ def _trainable(value: Any, depth: int = 3) -> list[Any]:
 def no_nonlinearity(evidence: Evidence) -> Clues:
     for layer in evidence.layers.values():
         first = behind(layer.data, MOVES | ARITHMETIC - {"div"} | {"avg_pool2d"})
-        if first in evidence.layers and _runs_straight(first, layer.out):
+        if first not in evidence.layers:
+            continue
+        ends = evidence.layers[first].data.value.size, layer.out.value.size
+        is_bottleneck = first.value.size < min(ends) and evidence.ops(*_ACTIVATIONS)  # on purpose
+        if not is_bottleneck and _runs_straight(first, layer.out):
             yield (
                 node_of(layer.out),
                 f"The output of {title(first)} goes into {title(layer.out)} with "

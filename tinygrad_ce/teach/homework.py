@@ -50,12 +50,9 @@ def check_gradient(
         exercise = _Exercise(loss, wrt)
         truth = exercise.truth
         given = given.reshape(truth.shape) if given.size == truth.size == 1 else given
-        if exercise.matches(given, truth):
-            return Verdict(True, None, "Right.")
-        fitting = (
-            pair for *pair, wrong in exercise.wrong_answers() if exercise.matches(given, wrong)
-        )
-        mistake, where = next(fitting, ("unknown", ""))
+        mistake, where = exercise.mistake_in(given)
+    if mistake is None:
+        return Verdict(True, None, "Right.")
     message = HINTS.get(mistake, "No one usual slip gives this. Go through tg.explain(loss).")
     message = message.format(where)
     if given.shape != truth.shape:
@@ -94,13 +91,24 @@ class _Exercise:
         largest = max((np.abs(share).max(initial=0) for _, share in self.arriving), default=0)
         self.noise = 32 * np.finfo(last.upstream.dtype).eps * np.nan_to_num(largest, posinf=0)
 
+    def mistake_in(self, given: Array) -> tuple[str | None, str]:
+        """The mistake, or None; and where it is made."""
+        is_near = self.matches(given, self.truth)
+        gap = _gap(given, self.truth)
+        if is_near and (_decimals(given) or not gap > 1e-5 * np.abs(given).max(initial=0)):
+            return None, ""
+        for mistake, where, wrong in self.wrong_answers():
+            # An unrounded answer may be near the truth, and yet be just what a small slip gives.
+            if _gap(given, wrong) < gap / 50 if is_near else self.matches(given, wrong):
+                return mistake, where
+        return None if is_near else "unknown", ""
+
     def matches(self, given: Array, expected: Array) -> bool:
         if given.shape != expected.shape:
             return False
         slack = min(5e-4, 0.01 * np.abs(expected).max(initial=0))  # for rounding along the way
-        for decimals in (6, 5, 4, 3):  # and at the end, if that left anything
-            if given.any() and np.allclose(given, given.round(decimals), 1e-7, 0):
-                slack = max(slack, 0.501 * 10.0**-decimals)
+        if given.any() and (decimals := _decimals(given)):  # and at the end, if that left anything
+            slack = max(slack, 0.501 * 10.0**-decimals)
         return np.allclose(given, expected, 5e-4, max(slack, self.noise), equal_nan=True)
 
     def wrong_answers(self) -> Iterator[tuple[str, str, Array]]:
@@ -127,3 +135,12 @@ class _Exercise:
             if step.node is slip.term.node:
                 step.shares[slip.position] = slip.share
         return step.upstream
+
+
+def _decimals(answer: Array) -> int | None:
+    """To how many decimals an answer was rounded, if it was."""
+    return next((n for n in (3, 4, 5, 6) if np.allclose(answer, answer.round(n), 1e-7, 0)), None)
+
+
+def _gap(a: Array, b: Array) -> float:
+    return float(np.abs(a - b).max(initial=0)) if a.shape == b.shape else np.inf
