@@ -4,14 +4,12 @@ import json
 import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from . import table_options as shared
 from . import terminal
-
-FEWEST_DIFFERENT = 200  # rows. With fewer, repeats are the data, and are not kept together.
 
 
 def train(
@@ -46,11 +44,13 @@ def train(
     from ..tables import Classifier, labels
     from ..tables.layout import read_table
     from ..tables.scores import Scores
-    from ..teach.document import save_as
+    from ..tables.splits import rows_to_test
+    from ..teach.document import format_of, save_as
     from ..teach.plots import new_figure, pictures
 
-    if plot and plot.suffix.lower() not in pictures(new_figure(1, 1)):
-        raise ValueError(f"Cannot tell the format of {plot}. End it in .png, .svg or .pdf.")
+    if plot:  # a wrong ending, or no matplotlib, should not wait for the training
+        format_of(plot, pictures(lambda: None))
+        new_figure(1, 1)
     names = [name for name in [target, *(drop or [])] if not name.lstrip("-").isdecimal()]
     table = read_table(file, encoding, separator, header, names)
     chosen, *dropped = (labels.column_called(name, table.frame) for name in [target, *(drop or [])])
@@ -59,7 +59,7 @@ def train(
         frame, y = shared.labelled(table.frame, chosen)
         labels.check_classes(y, chosen)
         frame, codes = frame.drop(columns=[chosen, *dropped]), np.unique(y, return_inverse=True)[1]
-        is_test = _test_rows(frame, codes, seed)
+        is_test = rows_to_test(frame, codes, seed)
         model, training = Classifier(random_state=seed), frame[~is_test]
         with terminal.progress() as bar:
             task = bar.add_task("Training", total=None)
@@ -96,23 +96,3 @@ def train(
         with shared.warnings_as_notes():
             terminal.note(f"Wrote {save_as(plot, pictures(lambda: scores.figure(model.history_)))}")
     print(json.dumps(asdict(scores) | {"columns": columns}) if as_json else scores)
-
-
-def _test_rows(frame: Any, y: Any, seed: int) -> Any:
-    """A fifth of the rows. Repeats of a row go with it, so that no test row was trained on."""
-    import numpy as np
-    import pandas as pd
-
-    from ..tables.training import held_out
-
-    if not frame.shape[1]:
-        raise ValueError("There is no column beside the target. Check --separator and --drop.")
-    groups = pd.factorize(pd.util.hash_pandas_object(frame.assign(**{"\0": y}), index=False))[0]
-    groups = groups if groups.max() >= FEWEST_DIFFERENT else np.arange(len(y))
-    mask = held_out(y[np.unique(groups, return_index=True)[1]], 5, seed)[groups]
-    if not mask.any():
-        raise ValueError(
-            "No class has five rows, which is too few to train and test on. Is this the right "
-            "--target?"
-        )
-    return mask

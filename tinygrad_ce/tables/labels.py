@@ -44,7 +44,7 @@ def labels_of(series: Any, known: Sequence[Any] = ()) -> Array:
 
 
 def check_classes(labels: Array, name: Any) -> None:
-    """Refuse a target that is an amount, or a name for each row."""
+    """Refuse a target that is an amount, or has fewer than two classes."""
     different = sorted(set(labels))
     values = cells.numbers(different, cells.decimal_mark(different, "."))[0]
     are_numbers = np.isfinite(values).sum() > 0.9 * len(different)
@@ -65,13 +65,14 @@ def check_classes(labels: Array, name: Any) -> None:
 def giveaways(preparation: Preparation, frame: Any, y: Array) -> Iterator[str]:
     """A warning for each column from which a small tree can tell the class."""
     rows = np.random.default_rng(0).permutation(len(y))[:3000]
+    classes, sample = len(np.unique(y)), y[rows]
+    if np.bincount(sample).max() < 3:
+        return
     for column, series in preparation.matched(frame.iloc[rows]):
-        tree = DecisionTreeClassifier(max_leaf_nodes=column.width + len(set(y)), random_state=0)
-        if np.bincount(y[rows]).max() < 3:
-            return
+        tree = DecisionTreeClassifier(max_leaf_nodes=column.width + classes, random_state=0)
         with warnings.catch_warnings(action="ignore"):  # that some class is rare
             x = column.encode(series)
-            score = cross_val_score(tree, x, y[rows], scoring="balanced_accuracy", cv=3).mean()
+            score = cross_val_score(tree, x, sample, scoring="balanced_accuracy", cv=3).mean()
         if score >= GIVEN_AWAY:
             yield (
                 f"Column {column.name!r} gives the label away: alone it scores {score:.1%}. If it "

@@ -2,13 +2,11 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import StratifiedKFold
 
 from .. import nn, optim
 from ..autograd import no_grad
@@ -16,6 +14,7 @@ from ..engine import Array, Value
 from ..jit import jit
 from ..nn import functional as F
 from ..tensor import Tensor
+from .splits import held_out
 
 FEW_ROWS = 3000  # below this, the rows held out for stopping are trained on in a second run
 LEAST_STEPS = 10  # in an epoch. A tiny table is gone through several times.
@@ -38,17 +37,6 @@ def loss_of(kind: str, logits: Tensor, y: Any, weights: Any) -> Tensor:
         return F.mse_loss(p, targets)
     by_row: Tensor = F.mse_loss(p, targets, reduction="none").mean(1) * weights[y]
     return by_row.mean()
-
-
-def held_out(y: Array, one_in: int, seed: int) -> Array:
-    """A mask of about one row in so many, from each class. A class's only row is never in it."""
-    counts, mask = np.bincount(y), np.zeros(len(y), bool)
-    if counts.max() >= one_in:
-        rows = np.flatnonzero(counts[y] > 1)
-        with warnings.catch_warnings(action="ignore"):  # that some class is rare
-            folds = StratifiedKFold(one_in, shuffle=True, random_state=seed).split(rows, y[rows])
-            mask[rows[next(folds)[1]]] = True
-    return mask
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """Worked mathematics, apart from how it is set: sections of lines, each a formula with numbers."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -40,11 +40,16 @@ class Document:
         return ", ".join([f"shape {value.shape}", *summary(value)])
 
 
-def save_as(path: FilePath, formats: Mapping[str, Callable[[], bytes | str]]) -> Path:
-    """Write the format that the file's name ends in."""
+def format_of(path: FilePath, formats: Collection[str]) -> str:
+    """The one of `formats` that the file's name ends in."""
     suffix = Path(path).suffix.lower()
     if suffix not in formats:
         raise ValueError(
             f"Cannot tell the format of {path}. End it in one of {', '.join(formats)}."
         )
-    return write_whole(path, formats[suffix]())
+    return suffix
+
+
+def save_as(path: FilePath, formats: Mapping[str, Callable[[], bytes | str]]) -> Path:
+    """Write the format that the file's name ends in."""
+    return write_whole(path, formats[format_of(path, formats)]())

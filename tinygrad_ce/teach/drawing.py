@@ -55,6 +55,7 @@ class Drawing:
         self._folded = fold(terms_of(tensor, "draw"), depth)
         grads = {box.last: box.last.grad for box in self._folded.boxes}
         self.graph = digraph(self._folded, grads, marks, "LR")  # a graphviz.Digraph
+        self._shown = "", ""  # the DOT that a notebook last showed, and its SVG
         sections = [Section(note) for note in self._folded.notes]
         for box in self._folded.boxes:
             term = box.last
@@ -82,11 +83,13 @@ class Drawing:
         return render(self.graph, format)
 
     def _repr_svg_(self) -> str:
-        return self._render("svg").decode()
+        if self._shown[0] != self.graph.source:  # a notebook asks for both forms: lay out once
+            self._shown = self.graph.source, self._render("svg").decode()
+        return self._shown[1]
 
     def _repr_html_(self) -> str:
         """A notebook cuts a wide SVG off, but shrinks this to fit."""
-        data = base64.b64encode(self._render("svg")).decode()
+        data = base64.b64encode(self._repr_svg_().encode()).decode()
         return f'<img alt="graph" style="max-width: 100%" src="data:image/svg+xml;base64,{data}">'
 
     def __str__(self) -> str:
