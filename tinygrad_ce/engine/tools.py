@@ -45,6 +45,7 @@ from .positions import (
 from .recall import NotRecorded, Unrepeatable, recalled
 from .storage import Storage, View, continued, overwrite, path, saved, storage_of
 from .summation import loses_digits, total
+from .tangents import push
 from .trees import leaves, mapped
 from .types import Array, DType, Operand, Shape
 from .walk import Step, walk
@@ -55,8 +56,8 @@ __all__ = [
     "anywhere", "array_of", "array_source", "as_array", "broadcast_axes", "called",
     "caller_position", "cell_of", "continued", "copy_graph", "extras_of", "has_plain_storage",
     "is_contiguous", "is_library", "layout_of", "leaves", "line_of", "loses_digits", "mapped",
-    "may_be_transposed", "mode", "node_of", "node_source", "overwrite", "own_node", "path",
-    "place", "plain_storage_source", "primitive", "read_only", "reads_as", "rebuild", "recalled",
+    "may_be_transposed", "mode", "node_of", "node_source", "overwrite", "own_node", "path", "place",
+    "plain_storage_source", "primitive", "push", "read_only", "reads_as", "rebuild", "recalled",
     "recent", "refuse", "replay", "require_whole", "run_forward", "saved", "seed", "send_back",
     "set_node", "short_place", "snapshot", "storage_if_any", "storage_of", "storage_source",
     "topological_order", "total", "unbroadcast", "unwrap", "users_stack", "view_if_any", "walk",
