@@ -27,8 +27,8 @@ OURS = [
 ]
 MODULES = [
     *(tg, tg.autograd, tg.nn, tg.nn.functional, tg.nn.init, tg.nn.utils),
-    *(tg.optim, tg.optim.lr_scheduler, tg.utils.data),
-    *(tg.nn.utils.rnn, tg.linalg, tg.distributions),
+    *(tg.optim, tg.optim.lr_scheduler, tg.utils.data, tg.utils.checkpoint),
+    *(tg.nn.utils.rnn, tg.linalg, tg.distributions, tg.func),
     *(tg.vision.datasets, tg.vision.transforms, tg.vision.utils),
 ]
 FRONTS = (tg, tg.autograd, tg.nn, tg.nn.functional)

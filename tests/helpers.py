@@ -1,5 +1,7 @@
 """Short forms that many tests use."""
 
+import tracemalloc
+
 import numpy as np
 
 import tinygrad_ce as tg
@@ -30,3 +32,13 @@ def mlp(*sizes, activation=tg.nn.ReLU):
     for inputs, outputs in zip(sizes, sizes[1:], strict=False):  # noqa: RUF007
         layers += [tg.nn.Linear(inputs, outputs), activation()]
     return tg.nn.Sequential(*layers[:-1])
+
+
+def peak_memory(function):
+    """The most bytes that were allocated at once during a call."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()

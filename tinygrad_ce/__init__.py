@@ -96,10 +96,11 @@ _LAZY = {
     "random": ".ops.random",
     "range": ".creation",
 }
-_LAZY_MODULES = ("distributions", "testing", "vision")
+_LAZY_MODULES = ("distributions", "func", "testing", "vision")
 
 if TYPE_CHECKING:  # A checker that saw `__getattr__` would accept any misspelt name.
     from . import distributions as distributions
+    from . import func as func
     from . import testing as testing
     from . import vision as vision
     from .compat.devices import compile as compile

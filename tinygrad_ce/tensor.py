@@ -144,9 +144,10 @@ class Tensor(Value):
         return self
 
     def retain_grad(self) -> None:
-        """This does nothing, because every tensor in a graph keeps its gradient."""
+        """Every tensor in a graph keeps its gradient. Only one inside a checkpoint has to ask."""
         if not self.requires_grad:
             raise RuntimeError("This tensor needs no gradient. Call requires_grad_() on it first.")
+        own_node(self).keeps_grad = True
 
     def named(self, name: str) -> Self:
         """Label this tensor for pictures and formulas, and return it."""

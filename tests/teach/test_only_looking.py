@@ -195,3 +195,21 @@ def test_a_tensor_of_the_real_pytorch_is_named(tool):
     x = pytest.importorskip("torch").ones(2, requires_grad=True)
     with pytest.raises((TypeError, RuntimeError), match=r"PyTorch's.*alias_torch.*tinygrad-ce run"):
         tool(x.sum())
+
+
+def test_the_tools_show_a_checkpointed_graph_as_they_show_a_whole_one():
+    def shown(run):
+        tg.manual_seed(0)
+        model = tg.nn.Sequential(tg.nn.Linear(3, 4), tg.nn.BatchNorm1d(4), tg.nn.Dropout(0.2))
+        optimizer, x = tg.optim.SGD(model.parameters(), lr=0.1), tg.randn(8, 3)
+        with tg.watch() as record:
+            for _ in range(12):
+                optimizer.zero_grad()
+                loss = tg.nn.functional.cross_entropy(run(model, x), [0, 1, 2, 3] * 2)
+                loss.backward()
+                optimizer.step()
+        steps = [(step.op, step.upstream.tolist()) for step in tg.explain(loss)]
+        assert "cross_entropy" in str(tg.draw(loss))
+        return steps, list(record.losses), [each.kind for each in tg.diagnose(loss, model)]
+
+    assert shown(tg.utils.checkpoint.checkpoint) == shown(lambda model, x: model(x))

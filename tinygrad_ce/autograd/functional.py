@@ -43,7 +43,8 @@ def grad(
         seeds[node] = add(seeds[node], start) if node in seeds else start
     arrived, walked = {}, []
     for step in walk(seeds, create_graph, ends, is_training=True):
-        arrived[step.node] = step.upstream
+        if step.node in ends:
+            arrived[step.node] = step.upstream
         if step.shares or step.node not in ends:  # the walk may stop at an input
             walked.append(step.node)
 
@@ -73,7 +74,7 @@ def jacobian(func: Callable[..., Any], inputs: Operand, create_graph: bool = Fal
             [-0.25,  0.25]])
     """
     with mode.set("grad_enabled", True):
-        xs = [_variable(x, create_graph) for x in _as_tuple(inputs)]
+        xs = [variable(x, create_graph) for x in _as_tuple(inputs)]
         outputs = func(*xs)
         blocks = [jacobian_blocks(operand(y), xs, create_graph) for y in _as_tuple(outputs)]
     rows = tuple(row if isinstance(inputs, tuple) else row[0] for row in blocks)
@@ -109,10 +110,10 @@ def vjp(
     (tensor([1., 4.]), tensor([ 2., 40.]))
     """
     with mode.set("grad_enabled", True):
-        xs = [_variable(x, create_graph) for x in _as_tuple(inputs)]
+        xs = [variable(x, create_graph) for x in _as_tuple(inputs)]
         outputs = func(*xs)
         ys = _as_tuple(outputs)
-        products = _times_jacobian(_vectors(v, ys), ys, xs, create_graph)
+        products = times_jacobian(_vectors(v, ys), ys, xs, create_graph)
     return _like(outputs, ys, create_graph), _like(inputs, products, create_graph)
 
 
@@ -125,13 +126,13 @@ def jvp(
     (tensor(3.), tensor(11.))
     """
     with mode.set("grad_enabled", True):
-        xs = [_variable(x, create_graph) for x in _as_tuple(inputs)]
+        xs = [variable(x, create_graph) for x in _as_tuple(inputs)]
         outputs = func(*xs)
         ys = _as_tuple(outputs)
         # u·J is linear in u, so its own backward pass multiplies by J from the other side.
         us = [zeros_like(y, requires_grad=True) for y in ys]
-        products = _times_jacobian(
-            _vectors(v, xs), _times_jacobian(us, ys, xs, True), us, create_graph
+        products = times_jacobian(
+            _vectors(v, xs), times_jacobian(us, ys, xs, True), us, create_graph
         )
     return _like(outputs, ys, create_graph), _like(outputs, products, create_graph)
 
@@ -146,7 +147,7 @@ def _vectors(v: Any, tensors: Sequence[Tensor]) -> tuple[Any, ...]:
     return vectors
 
 
-def _times_jacobian(
+def times_jacobian(
     vs: Sequence[Tensor], ys: Sequence[Tensor], xs: Sequence[Tensor], create_graph: bool
 ) -> tuple[Tensor, ...]:
     used = [i for i, y in enumerate(ys) if y.requires_grad]
@@ -171,7 +172,8 @@ def jacobian_blocks(y: Tensor, xs: list[Tensor], create_graph: bool = False) -> 
     return tuple(stack([row[i] for row in rows]).view(y.shape + x.shape) for i, x in enumerate(xs))
 
 
-def _variable(data: Operand, create_graph: bool) -> Tensor:
+def variable(data: Operand, create_graph: bool = False) -> Tensor:
+    """A copy to differentiate by. With `create_graph` it stays linked to the graph of `data`."""
     x = operand(data)
     return clone(x) if create_graph and x.requires_grad else tensor(x, requires_grad=True)
 

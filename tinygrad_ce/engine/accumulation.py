@@ -61,7 +61,7 @@ def summed(shares: Any) -> Any:
 def add_to_grads(totals: dict[Node, Any], create_graph: bool) -> None:
     """`node.grad += total`, for each node."""
     for node, total in totals.items():
-        if not node.requires_grad:
+        if not (node.requires_grad and node.keeps_grad):
             continue
         if node.grad is not None:
             total = add(node.grad if create_graph else node.grad._array, total)

@@ -8,10 +8,12 @@ import threading
 import weakref
 from collections.abc import Collection, Iterable
 from operator import attrgetter, call
+from typing import Any
 
 import numpy as np
 
 from .graph import Node, topological_order
+from .mode import mode
 from .positions import place
 from .types import Array
 
@@ -32,7 +34,7 @@ class Lease(list[weakref.ref[Node]]):
                 if is_spent(node):
                     node.args, node.inputs, node.wanted, node.options = [], (), (), {}
                 node.out, *node.args = map(_shape_only, (node.out, *node.args))
-                node.cut, node.saved = TOO_OLD, None
+                node.cut, node.saved, node.segment = TOO_OLD, None, None
 
 
 def _shape_only(array: Array) -> Array:
@@ -46,6 +48,11 @@ class Recent(threading.local):
 
 
 recent = Recent()
+
+
+def kept(step: Any) -> Any:
+    """The gradient that arrived in a step of the walk, or None if a checkpoint frees it."""
+    return step.upstream if step.node.keeps_grad or mode.observers else None
 
 
 def release(differentiated: Iterable[Node], roots: Collection[Node], retain_graph: bool) -> None:

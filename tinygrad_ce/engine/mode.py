@@ -29,6 +29,8 @@ class Mode(threading.local):
         self.running: Any = None  # the node whose forward function or rule is at work
         self.scope: Any = None  # the `Scope` of the module call that new nodes belong to
         self.recorder: Callable[[Any, Any, Any], Any] | None = None  # see marks.py
+        self.tangents: Any = None  # these two are for forward mode: see tangents.py
+        self.needs_graph = False
         self.observers: tuple[Callable[[str, Any], None], ...] = ()  # see `notify`
 
     def notify(self, event: str, subject: object) -> None:

@@ -14,6 +14,8 @@ class NodeExtras:
     saved: Any = None  # for `reused`, in marks.py, and for recall.py
     lease: object = None  # these two are for lifetime.py
     cut = ""
+    segment: Any = None  # these two are for recomputation.py
+    keeps_grad = True
     hooks: Any = None  # these two are for gradient_hooks.py
     last_hooked: Any = None
     owner: Any = None  # a leaf's weak reference to its tensor

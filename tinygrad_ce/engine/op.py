@@ -51,6 +51,8 @@ class Op(OpDefinition):
         node.out = out = run_forward(node)
         if is_recorded and not out.ndim and mode.observers and not math.isfinite(out):
             mode.notify("broken", node)  # a script may stop at this loss, before backward()
+        if node.wanted and mode.tangents:
+            mode.tangents.carry(node)  # forward mode
         result = Value.wrap(out, node if is_recorded and out.dtype.kind == "f" else None)
         return aliasing.separate(result, self, args) if are_shared else result
 

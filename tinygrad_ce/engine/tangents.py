@@ -5,18 +5,26 @@ from the other side, and gives `J·t`: the tangent of the result, from those of 
 """
 
 import dataclasses
-from collections.abc import Mapping
+import weakref
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from .accumulation import add
+from .definition import OpDefinition
 from .graph import Node, Value
-from .mode import inside
-from .positions import place
+from .mode import inside, mode
+from .positions import caller_position, place
 from .recall import Unrepeatable
-from .types import Array
+from .storage import saved
+from .types import Array, Tensor
 from .walk import Step, chain_rule, walk
+
+NO_GRAPH = (
+    "comes from forward mode, which keeps no graph. To go back through it, put it inside "
+    "tg.func.grad, or use tg.autograd.functional.jvp(…, create_graph=True)"
+)
 
 
 def push(node: Node, tangents: Mapping[int, Array]) -> Array:
@@ -36,3 +44,50 @@ def push(node: Node, tangents: Mapping[int, Array]) -> Array:
             seeds[end] = add(seeds[end], tangents[i]) if end in seeds else tangents[i]
     arrived = {step.node: step.upstream for step in walk(seeds, towards={g})}
     return arrived[g] if g in arrived else np.zeros_like(node.out)
+
+
+class Tangents:
+    """The tangents of one forward pass, in several directions. Each lives as long as its tensor."""
+
+    def __init__(self, seeds: Iterable[tuple[Value, Sequence[Array]]], is_linked: bool) -> None:
+        self.known = weakref.WeakKeyDictionary[Any, Sequence[Array]]()
+        self.known.update((x._node, directions) for x, directions in seeds)
+        self.start, self.was_enabled = Node(), mode.grad_enabled
+        self.is_linked = is_linked  # whether an outer tensor that needs a gradient was used
+
+    def of(self, tensor: Value) -> Sequence[Array] | None:
+        return self.known.get(tensor._node) if tensor._node else None
+
+    def carry(self, node: Any) -> None:
+        """Give a new node its tangents, and cut it from its inputs, so that they can be freed."""
+        given = {i: self.known[node.inputs[i]] for i in node.wanted if node.inputs[i] in self.known}
+        if node.out.dtype.kind != "f" or not (given or mode.grad_enabled):
+            return
+        if not mode.grad_enabled:
+            raise RuntimeError(
+                "no_grad() inside forward mode would stop a tangent here, but not in PyTorch. "
+                "Remove it or, to stop the tangent, use detach()."
+            )
+        outer = (node.inputs[i].serial for i in node.wanted if i not in given)
+        self.is_linked |= any(serial < self.start.serial for serial in outer)
+        if given:
+            with mode.set("tangents", None):
+                self.known[node] = [
+                    push(node, dict(zip(given, direction, strict=True)))
+                    for direction in zip(*given.values(), strict=True)
+                ]
+        if not mode.needs_graph:
+            node.args, node.inputs, node.wanted, node.saved, node.cut = [], (), (), None, NO_GRAPH
+
+    def finished(self, tensor: Value) -> Tensor:
+        """A result for the caller. If PyTorch's would have a graph, going back from it raises."""
+        array, end = saved(tensor), None
+        if self.is_linked and self.was_enabled and array.dtype.kind == "f":
+            end = Node(forward_mode).at(caller_position())
+            end.out, end.cut = array, NO_GRAPH
+        return Value.wrap(array, end)
+
+
+@OpDefinition
+def forward_mode() -> None:
+    """Stands for all the ops of a pass that kept no graph."""

@@ -43,7 +43,8 @@ def backward(
     if mode.observers and not (loss._node and loss._node.requires_grad):
         mode.notify("no_graph", loss)
     seeds = dict([seed(loss, gradient, create_graph)])  # the walk starts with ∂L/∂L = 1
-    totals = {step.node: step.upstream for step in walk(seeds, create_graph, is_training=True)}
+    steps = walk(seeds, create_graph, is_training=True)
+    totals = {step.node: lifetime.kept(step) for step in steps}
     mode.notify("backward", totals)  # to observers such as tg.watch
     lifetime.release(totals, seeds, create_graph if retain_graph is None else retain_graph)
     add_to_grads(totals, create_graph)  # only now, so that an error changes no .grad

@@ -133,7 +133,8 @@ def pow_grad_x(g: Array, out: Array, x: Array, exponent: Array) -> Array:
 @pow.rule("exponent")
 def pow_grad_exponent(g: Array, out: Array, x: Array, exponent: Array) -> Array:
     # 0ⁿ does not change with n ≥ 0, where xⁿ·log x would be 0·∞.
-    return g * out * np.log(reads_as(lambda: x, np.where((x == 0) & (exponent >= 0), 1, x)))
+    safe = np.where((x == 0) & (exponent >= 0), np.ones_like(out), x)  # with the dtype of `out`
+    return g * out * np.log(reads_as(lambda: x, safe))
 
 
 @op(symbol="//", needs=BROADCAST)

@@ -64,6 +64,8 @@ def view_of(x: Tensor, op: Op, **options: Any) -> Tensor:
     """Apply an op that only rearranges or picks out elements. The result shares `x`'s memory."""
     if not isinstance(x, Value):
         return op(x, **options)
+    if mode.tangents and not mode.grad_enabled:
+        op(x, **options)  # which refuses to drop a tangent
     storage, parent, origin = x._storage or storage_of(x), x._view, x._origin
     view = View(op, options, parent, op.name == "transpose")
     if parent is not None:
@@ -81,7 +83,7 @@ def view_of(x: Tensor, op: Op, **options: Any) -> Tensor:
         if base._origin is None:  # or else writes to the base are waiting, and so can this node
             link.writes = storage.writes
             if (source := x._node) is not None and source.requires_grad:
-                if not storage.is_writable and mode.recorder is None:  # the node shares the array
+                if not (storage.is_writable or mode.recorder or mode.tangents):  # share the array
                     link.last_node = node = new_node(op, (x,), options)[0]
                     note_place(node)
                     node.out = storage.read(view)

@@ -1,7 +1,7 @@
-"""Batching and weight files."""
+"""Batching, checkpointing and weight files."""
 
 from ..compat.unsupported import explain_missing_names
-from . import data
+from . import checkpoint, data
 
-__all__ = ["data"]
+__all__ = ["checkpoint", "data"]
 explain_missing_names(globals())
