@@ -12,6 +12,7 @@ PIECES = [
     Case("x.index_select(1, i)", x=real("n M"), i=integers("c", below="M")),
     Case("x.scatter(1, i, v)", x=real("n M"), i=integers("n 1", below="M"), v=real("n 1")),
     Case("x.flip([0, 2])", x=real("n k m")),
+    Case("x.flip(0, -1)", x=real("n k m")),
     Case("x.repeat(2, 1, 3)", x=real("n m")),
     Case("x.repeat_interleave(2, dim=1)", x=real("n m")),
     Case("x.tril() + 2 * x.triu(1)", x=real("k n m")),

@@ -244,3 +244,8 @@ def test_a_random_program_is_drawn_truly_at_every_depth(text):
             waiting += [(b.opened().boxes, b.terms) for b in boxes if b.children and limit == 1]
             reached |= {box.last for box in boxes}
         assert limit > 1 or reached == set(terms)
+
+
+def test_a_layers_input_is_not_counted_among_its_parameters():
+    image = tg.randn(1, 1, 4, 4, requires_grad=True)
+    assert "parameters" not in tg.draw(tg.nn.MaxPool2d(2)(image).sum()).graph.source

@@ -176,3 +176,17 @@ def test_a_random_forward_and_an_error_get_verdicts():
     verdict = tg.check_rule(np.sin, lambda g, x: g @ x, X)
     assert verdict.mistake == "raised"
     assert "g @ x" in verdict.message
+
+
+def test_a_rule_that_is_right_only_near_zero_is_refused_on_small_inputs():
+    x = np.array([0.006, -0.003])
+    assert not tg.check_rule(np.tanh, lambda g, x: g * (1 - x**2), x)
+    assert tg.check_rule(np.tanh, lambda g, x: g * (1 - np.tanh(x) ** 2), x)
+
+
+def test_a_verdict_never_blames_the_markers_own_sum():
+    x, w = tg.randn(4, 3), tg.randn(3, 2)
+    verdict = tg.check_rule(lambda w: x @ w, lambda g, w: x.double().T @ g / g.numel(), w)
+    assert verdict.mistake == "batch-mean"
+    assert "sum" not in verdict.message.splitlines()[0].partition(" at ")[2]
+    assert "check_rule" not in verdict.message.replace("verdict = tg.check_rule(lambda", "")

@@ -171,13 +171,13 @@ def index_add(
     return scatter_add(x, dim, spread, new if alpha == 1 else alpha * new)
 
 
-def flip(input: Operand, dims: Dims) -> Tensor:
+def flip(input: Operand, dims: Dims, *more_dims: int) -> Tensor:
     """Reverse the order along `dims`.
 
     >>> tg.flip([1, 2, 3], [0])
     tensor([3, 2, 1])
     """
-    x = operand(input)
+    x, dims = operand(input), (dims, *more_dims) if isinstance(dims, int) else dims
     axes = () if dims in ((), []) else axes_of(dims, x.ndim)
     return x[tuple(slice(None, None, -1 if i in axes else 1) for i in range(x.ndim))].clone()
 

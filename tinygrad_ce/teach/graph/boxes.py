@@ -69,7 +69,12 @@ class Box:
 
     @property
     def parameters(self) -> list[Term]:
-        return [term for term in self.operands if term.kind == "parameter"]
+        """A layer's input may need a gradient too, but that does not make it the layer's own."""
+        return [
+            term
+            for i, term in enumerate(self.operands)
+            if term.kind == "parameter" and (i or not self.is_layer or term.is_module_parameter)
+        ]
 
     @property
     def parameter_count(self) -> int:

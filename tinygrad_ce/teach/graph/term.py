@@ -20,6 +20,7 @@ from ...engine.tools import (
     recalled,
     users_stack,
 )
+from ...nn import Parameter
 from ...tracing.expression import ONE, Expression, name
 from ...tracing.formulas import backward_formula, forward_formula
 from ..render.notation import Formula, written
@@ -110,6 +111,10 @@ class Term:
     def kind(self) -> str:
         is_trained = self.node and self.node.requires_grad
         return "op" if self.op else "parameter" if is_trained else "input"
+
+    @property
+    def is_module_parameter(self) -> bool:
+        return bool(self.node and self.node.owner and isinstance(self.node.owner(), Parameter))
 
     @property
     def indices(self) -> Array | None:

@@ -7,6 +7,7 @@ from ...engine.tools import Array
 # Each number is multiplied by a factor in one of these ranges. Small inputs saturate nothing.
 FACTORS = ((0.999, 1), (0.5, 1), (0.5, 1), (0.1, 1), (0.1, 1), (0.05, 0.25))
 UNSATURATED = 4  # no number in the last trial is larger
+CURVED = 0.9  # in one trial, the largest number is at least this large
 
 
 def is_label(x: Array) -> bool:
@@ -20,6 +21,8 @@ def near(x: Array, trial: int, random: np.random.Generator, *, keep_sign: bool) 
     moved = np.where(x, x, sign * (np.abs(x).mean() if x.any() else 0.1))
     low, high = FACTORS[trial]
     moved = moved * random.uniform(low, high, x.shape)
+    if trial == 2:  # near 0, a wrong rule can be right to many digits, as 1 − x² is for tanh
+        moved = moved / min(1, np.abs(moved).max(initial=0) / CURVED or 1)
     if trial == len(FACTORS) - 1:
         moved = moved / max(1, np.abs(moved).max() / UNSATURATED)
     if trial > 2 and (x < 0).any() and (x > 0).any():

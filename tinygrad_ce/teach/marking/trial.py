@@ -20,6 +20,7 @@ from .numpy_graph import graph_of
 from .verdict import RIGHT, Verdict
 
 MAX_PARTIALS = 200  # a larger input is not differenced one element at a time
+OUR_SUM = "Σ g·out"  # the name of the loss that we add, which is not the student's to get wrong
 
 
 class Trial:
@@ -71,7 +72,8 @@ class Trial:
         if graph := self._graph():
             loss, leaf, truth = graph
             inner = check_gradient(loss, leaf, given)
-            if inner.mistake in mistakes.HINTS and mistake in ("unknown", inner.mistake):
+            is_theirs = inner.mistake in mistakes.HINTS and OUR_SUM not in inner.message
+            if is_theirs and mistake in ("unknown", inner.mistake):
                 text, newline, lines = inner.message.partition("\n")
                 if mistake == "unknown":
                     mistake, hint = str(inner.mistake), f"is wrong. {text}"
@@ -102,7 +104,7 @@ class Trial:
         local = self._differences(self.values, np.ones_like(g), self.seed)
         if self.work.takes_g and not local.refutes(given):
             yield "missing-upstream"
-        counts = {max(g.size / x.size, x.size / g.size), *x.shape[:1], *g.shape[:1]}
+        counts = {max(g.size / x.size, x.size / g.size), g.size, *x.shape[:1], *g.shape[:1]}
         fixes = [("sign", -given), ("factor-2", given * 2), ("factor-2", given / 2)]
         fixes += [
             ("batch-mean", given * n**p) for n in counts for p in (1, -1) if n > 2 and not n % 1
@@ -131,7 +133,9 @@ class Trial:
                 traced = graph_of(forward, list(self.values.values()))
             if traced:
                 out, leaf = traced[0], traced[1][places.index(self.place)]
-                loss = (out * tensor(self.g)).sum() if self.work.takes_g or out.ndim else out
+                loss = out
+                if self.work.takes_g or out.ndim:
+                    loss = (out * tensor(self.g)).sum().named(OUR_SUM)
                 truth = snapshot(grad(loss, leaf, retain_graph=True)[0])
                 if not self.slopes.refutes(truth):
                     return loss, leaf, truth
