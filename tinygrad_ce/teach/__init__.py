@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from .marking.verdict import check_answer
+from .svg_plot import plot
 
-__all__ = ["check_answer", "show"]
+__all__ = ["check_answer", "plot", "show"]
 
 
 def show(picture: Any, name: str) -> None:

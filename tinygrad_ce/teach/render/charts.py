@@ -39,10 +39,25 @@ class Scale:
 
     def percent(self, values: Array | float) -> Array:
         """How far along the axis each value lies. Values beyond an end are put at that end."""
-        inside = np.clip(np.asarray(values, np.float64), self.low, self.high)
+        return 100 * self.fraction(np.clip(np.asarray(values, np.float64), self.low, self.high))
+
+    def fraction(self, values: Array | float) -> Array:
+        """0 at the low end and 1 at the high end. It is not finite for a value with no place."""
         warp = np.log if self.is_log else np.asarray
         low, high = warp(self.low), warp(self.high)
-        return np.asarray(100 * (warp(inside) - low) / (high - low))
+        with np.errstate(all="ignore"):
+            return np.asarray((warp(values) - low) / (high - low))
+
+    def at(self, fractions: Array) -> Array:
+        """The inverse of `fraction`."""
+        if not self.is_log:
+            return self.low + fractions * (self.high - self.low)
+        exponents = Scale(math.log10(self.low), math.log10(self.high)).at(fractions)
+        return np.asarray(10 ** exponents.clip(-323, 308))  # the range of a float
+
+    def widened(self, margin: float) -> "Scale":
+        low, high = self.at(np.array([-margin, 1 + margin])).tolist()
+        return Scale(low, high, self.is_log)
 
     def ticks(self, most: int = 4) -> list[float]:
         """Round numbers on the axis."""
