@@ -31,16 +31,25 @@ def is_unanswered(answer: object) -> bool:
     return any(map(is_unanswered, answer)) if isinstance(answer, list | tuple) else answer is ...
 
 
-def check_answer(answer: T, is_right: Callable[[T], object], hint: str) -> Verdict:
+def check_answer(
+    answer: T, is_right: Callable[[T], object], hint: str | Callable[[T], str]
+) -> Verdict:
     """Mark an exercise whose answer is not a gradient. `is_right` never sees a `...`.
+
+    `hint` is a text, or a function of a wrong answer that says what that answer did.
 
     >>> from tinygrad_ce.teach import check_answer
     >>> check_answer(0.5, lambda rate: abs(1 - 8 * rate) < 1, "Each step overshoots.")
     Not yet. Each step overshoots.
+    >>> check_answer(3, lambda x: x**2 == 4, lambda x: f"Its square is {x**2}.")
+    Not yet. Its square is 9.
     """
     if is_unanswered(answer):
         return UNANSWERED
     try:
-        return RIGHT if is_right(answer) else Verdict(False, "unknown", hint)
+        if is_right(answer):
+            return RIGHT
+        return Verdict(False, "unknown", hint(answer) if callable(hint) else hint)
     except (TypeError, ValueError, IndexError, RuntimeError) as error:  # such as a wrong shape
-        return Verdict(False, "unknown", f"{hint}\nTrying your answer gave an error: {error}")
+        advice = "" if callable(hint) else f"{hint}\n"
+        return Verdict(False, "unknown", f"{advice}Trying your answer gave an error: {error}")
