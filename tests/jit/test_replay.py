@@ -83,6 +83,8 @@ def test_the_source_has_one_softmax_and_the_line_that_matters():
     step = tg.jit(lambda x, y: F.cross_entropy(model(x), y).backward())
     step(tg.randn(5, 3), tg.tensor([0, 1, 1, 0, 1]))
     assert "p - y" in step.source
+    assert " @ " in step.source
+    assert ".dot(" not in step.source
     assert step.source.count("np.exp(") == 1
     assert len(step.source.splitlines()) < 70
 

@@ -50,14 +50,16 @@ class Program:
                 self.users[source].append(call)
 
     def built(self) -> tuple[Function, str]:
+        """The function, and its text. A small product runs as `.dot`, but reads better as `@`."""
         writer = _Writer(self)
         exec(compile(writer.text, "<tg.jit>", "exec"), writer.namespace)
-        return writer.namespace.pop("step"), writer.text
+        shown = _Writer(self, is_shown=True) if ".dot(" in writer.text else writer
+        return writer.namespace.pop("step"), shown.text
 
 
 class _Writer:
-    def __init__(self, program: Program) -> None:
-        self.program, self.namespace = program, dict[str, Any](np=np)
+    def __init__(self, program: Program, is_shown: bool = False) -> None:
+        self.program, self.namespace, self.is_shown = program, dict[str, Any](np=np), is_shown
         self.taken = collections.Counter(["np", "step", "slice", "float", *keyword.kwlist])
         self.helpers: dict[int, str] = {}
         self.inlined: set[Call] = set()  # written inside another line
@@ -177,6 +179,8 @@ class _Writer:
 
     def _expression(self, call: Call) -> tuple[str, int]:
         function, args, options = call.function, call.args, call.options
+        if self.is_shown and function is np.dot and _are_matrices(args):
+            function = np.matmul
         # On NumPy's scalars an operator and its ufunc agree, but not on two of Python's.
         is_numpy = any(hasattr(getattr(arg, "value", arg), "dtype") for arg in args)
         if function in SIGNS and not options and (is_numpy or not isinstance(function, np.ufunc)):
@@ -243,6 +247,10 @@ class _Writer:
 
 def _is_large(call: Call) -> bool:
     return getattr(call.value, "nbytes", 0) >= LARGE
+
+
+def _are_matrices(args: tuple[Any, ...]) -> bool:
+    return all(np.ndim(getattr(arg, "value", arg)) == 2 for arg in args)
 
 
 def literal(value: object) -> str:
