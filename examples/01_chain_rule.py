@@ -10,9 +10,7 @@
 #
 # $$z = wx + b, \qquad h = \operatorname{relu}(z) = \max(z, 0), \qquad L = h^2.$$
 #
-# Computing these values from left to right is the **forward pass**. Each value is a **tensor**:
-# a number, or an array of numbers, that records the operation, or **op**, that made it. Together
-# these records form a graph. In its pictures, `[z > 0]` means 1 if $z > 0$, and 0 otherwise.
+# Computing these values from left to right is the **forward pass**.
 #
 # ## Predict
 #
@@ -24,22 +22,28 @@
 import tinygrad_ce as tg
 from tinygrad_ce import teach
 
-w = tg.tensor(2.0, requires_grad=True)
-b = tg.tensor(-1.0, requires_grad=True)
-x = tg.tensor(3.0)
-z = w * x + b
-h = tg.relu(z)
-loss = h**2
 
-print(f"Adding 0.001 to w adds {tg.relu((w + 0.001) * x + b) ** 2 - loss:.3f} to the loss.")
-print(f"Adding 0.001 to b adds {tg.relu(w * x + (b + 0.001)) ** 2 - loss:.3f} to the loss.")
+def loss_at(w, b):
+    return max(w * 3 + b, 0) ** 2
+
+
+print(f"Adding 0.001 to w adds {loss_at(2 + 0.001, -1) - loss_at(2, -1):.3f} to the loss.")
+print(f"Adding 0.001 to b adds {loss_at(2, -1 + 0.001) - loss_at(2, -1):.3f} to the loss.")
 
 # %% [markdown]
-# ## One op at a time
+# ## Finite differences
 #
 # The weight matters three times as much, because it is multiplied by $x = 3$. Divide each change
-# by 0.001, and you have the gradients: 30 and 10. But this method needs another forward pass for
-# every weight, which is too slow for a million weights.
+# by 0.001, and you have the gradients: 30 and 10. Such an estimate, from a small step $\epsilon$,
+# is called a **finite difference**:
+#
+# $$\frac{\partial L}{\partial w} \approx \frac{L(w + \epsilon) - L(w)}{\epsilon}.$$
+#
+# It needs only the forward pass, so it is a good way to test a gradient. Some hints in this course
+# compare your answer with finite differences. But the method needs another forward pass for every
+# weight, which is too slow for a million weights.
+#
+# ## One op at a time
 #
 # The chain rule says that derivatives multiply along a path:
 #
@@ -53,19 +57,28 @@ print(f"Adding 0.001 to b adds {tg.relu(w * x + (b + 0.001)) ** 2 - loss:.3f} to
 #
 # Every op does the same job in this **backward pass**. It receives the gradient of its output,
 # called the **upstream gradient** $g$. It multiplies $g$ by its own **local derivative**, and sends
-# the result to its input. In the picture, follow the gradient from the loss back to $w$. A
-# tensor with no name, such as $wx$, is shown by its source, as `(w * x)`.
+# the result to its input.
+#
+# In code, each value is a **tensor**: a number, or an array of numbers, that records the operation,
+# or **op**, that made it. Together these records form a graph. `requires_grad=True` asks for a
+# tensor's gradient, and `backward()` puts it in `.grad`.
+#
+# In the picture, follow the gradient from the loss back to $w$. A tensor with no name, such as
+# $wx$, is shown by its source, as `(w * x)`. `[z > 0]` means 1 if $z > 0$, and 0 otherwise.
+#
+# Under the picture, step through both passes yourself. Before each backward step, say which number
+# comes next. Notice that an addition passes $g$ on unchanged, and that a product multiplies $g$ by
+# its *other* input.
 
 # %%
+w = tg.tensor(2.0, requires_grad=True)
+b = tg.tensor(-1.0, requires_grad=True)
+x = tg.tensor(3.0)
+z = w * x + b
+h = tg.relu(z)
+loss = h**2
 loss.backward()
 teach.show(tg.draw(loss), "01_neuron.svg")
-
-# %% [markdown]
-# Now step through both passes yourself. Before each backward step, say which number comes next.
-# Notice that an addition passes $g$ on unchanged, and that a product multiplies $g$ by its *other*
-# input.
-
-# %%
 teach.show(tg.explain(loss), "01_neuron.html")
 
 # %% [markdown]
@@ -92,7 +105,7 @@ teach.show(tg.draw(total), "01_two_paths.svg")
 
 # %% tags=["exercise"]
 a = tg.tensor(3.0, requires_grad=True)
-c = tg.tensor(4.0)
+c = tg.tensor(5.0)
 loss1 = a * c + a**2
 da = c + 2 * a  # solution
 # wrong: da = c
@@ -105,7 +118,7 @@ print(verdict)
 #
 # A neuron should output 2, so its loss is $L = (t - 2)^2$, where $t = \tanh(3v)$. Find
 # $\partial L/\partial v$. The path has several factors, and the derivative of $\tanh s$ is
-# $1 - \tanh^2 s$.
+# $1 - \tanh^2 s$. Answer with a formula, or work with three decimals.
 
 # %% tags=["exercise"]
 v = tg.tensor(0.25, requires_grad=True)
@@ -124,7 +137,7 @@ print(verdict)
 # first, and count how often each tensor is used. Each line can use the lines above it.
 
 # %% tags=["exercise"]
-k = tg.tensor(0.5, requires_grad=True)
+k = tg.tensor(0.4, requires_grad=True)
 m = 3 * k
 r = tg.tanh(m) + k
 loss3 = r**2 * m

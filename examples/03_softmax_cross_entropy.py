@@ -98,12 +98,13 @@ print(verdict)
 # and `F.one_hot(labels, 3)` makes the one-hot rows.
 
 # %% tags=["exercise"]
-z2 = tg.tensor([[1.0, -1.0, 0.5], [0.2, 2.0, -0.3]], requires_grad=True)
-labels = tg.tensor([2, 0])
+z2 = tg.tensor([[1.0, -1, 0.5], [0.2, 2, -0.3], [0, 1, 3], [-2, 0.4, 1]], requires_grad=True)
+labels = tg.tensor([2, 0, 2, 1])
 loss2 = F.cross_entropy(z2, labels)
-dz2 = (z2.softmax(1) - F.one_hot(labels, 3)) / 2  # solution
+dz2 = (z2.softmax(1) - F.one_hot(labels, 3)) / 4  # solution
 # wrong: dz2 = z2.softmax(1) - F.one_hot(labels, 3)
 # wrong: dz2 = (z2.softmax(1) - F.one_hot(labels, 3)) / 3
+# wrong: dz2 = (F.one_hot(labels, 3) - z2.softmax(1)) / 4
 verdict = tg.check_gradient(loss2, z2, dz2)
 print(verdict)
 
@@ -112,7 +113,8 @@ print(verdict)
 #
 # Write the backward rule of softmax alone, for one vector of logits and any upstream gradient
 # $g_k = \partial L/\partial p_k$. Simplify $\sum_k g_k \, p_k(\delta_{kj} - p_j)$ on paper until
-# you need no matrix. The check tries your rule on new random numbers.
+# you need no matrix. The check tries your rule on new random numbers, and compares it with the
+# finite differences of lesson 1.
 
 
 # %% tags=["exercise"]

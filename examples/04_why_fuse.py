@@ -102,19 +102,33 @@ print(verdict)
 # %% [markdown]
 # ## Exercise 2
 #
-# Compute $\log \sum_j e^{z_j}$ for `z2` without overflow. Use only `.max()`, `.exp()`, `.sum()`,
-# `.log()` and arithmetic.
+# Compute $\log \sum_j e^{z_j}$ for any vector `z`, without overflow or underflow. Use only
+# `.max()`, `.exp()`, `.sum()`, `.log()` and arithmetic.
+
 
 # %% tags=["exercise"]
-z2 = tg.tensor([1000.0, 999.0, -1000.0])
-log_sum = z2.max() + (z2 - z2.max()).exp().sum().log()  # solution
-# wrong: log_sum = z2.exp().sum().log()
-# wrong: log_sum = (z2 - z2.max()).exp().sum().log()
-verdict = teach.check_answer(
-    log_sum,
-    lambda answer: math.isclose(answer, z2.logsumexp(0).item(), abs_tol=1e-3),
-    "Subtract the largest logit before exp. What must you add back after log?",
-)
+def log_sum_exp(z):
+    return z.max() + (z - z.max()).exp().sum().log()  # solution
+    # wrong: return z.exp().sum().log()
+    # wrong: return (z - z.max()).exp().sum().log()
+    # wrong: return z.mean() + (z - z.mean()).exp().sum().log()
+    # wrong: return 1000 + (z - 1000).exp().sum().log()
+
+
+def check_log_sum_exp(z):
+    truth = z.logsumexp(0).item()
+    return teach.check_answer(
+        log_sum_exp(z),
+        lambda answer: math.isclose(answer, truth),
+        lambda answer: (
+            f"For {z.tolist()} you get {answer:.7g}, and the truth is {truth:.7g}. "
+            "What do you subtract before exp, and what do you add back after log?"
+        ),
+    )
+
+
+trials = tg.tensor([[2.0, 1.0, 0.1], [1000.0, 999.0, -2000.0], [-1000.0, -1001.0, -1002.0]])
+verdict = min(map(check_log_sum_exp, trials), key=bool)  # the first one that is not right
 print(verdict)
 
 # %% [markdown]
@@ -128,11 +142,24 @@ print(verdict)
 z3 = tg.tensor([-1000.0, -2.0, 0.0, 3.0, 40.0])
 losses = (-z3).relu() + (-z3.abs()).exp().log1p()  # solution
 # wrong: losses = (-z3).exp().log1p()
+# wrong: losses = z3.relu() + (-z3.abs()).exp().log1p()
+# wrong: losses = z3.relu() + (-z3.abs()).exp().log1p() - z3
 # wrong: losses = (-z3).relu() + (1 + (-z3.abs()).exp()).log()
+
+
+def differences(answer):
+    rows = zip(z3.tolist(), map(float, answer), (-F.logsigmoid(z3)).tolist(), strict=True)
+    return [
+        f"At z = {z:g} you get {yours:.7g}, and the loss is {truth:.7g}."
+        for z, yours, truth in rows
+        if not math.isclose(yours, truth, rel_tol=1e-6)
+    ]
+
+
+advice = "This is log-sum-exp of 0 and −z. Take out the larger one, and use log1p for the rest."
 verdict = teach.check_answer(
     losses,
-    lambda answer: tg.allclose(tg.as_tensor(answer), -F.logsigmoid(z3), rtol=1e-5, atol=0),
-    "This is log-sum-exp of 0 and −z. Take out the larger of the two, and use log1p for the rest. "
-    "Do not add 40 and subtract it again, since that loses a tiny term.",
+    lambda answer: not differences(answer),
+    lambda answer: "\n".join([*differences(answer), advice]),
 )
 print(verdict)

@@ -1,9 +1,9 @@
 # %% [markdown]
-# # 12. Matrix products and broadcasting
+# # 6. Matrix products and broadcasting
 #
-# The engine of lesson 11 makes one node for each number. A real engine makes one node for a whole
-# array, so it needs gradient rules for arrays. In this lesson you derive the rules of a linear
-# layer, $Z = XW + b$. We write $dW$ for $\partial L/\partial W$, as people do in code. A gradient
+# A network has too many weights to follow one at a time, so one op works on a whole array. In this
+# lesson you derive the gradient rules of a **linear layer**, $Z = XW + b$, which is many neurons on
+# many examples at once. We write $dW$ for $\partial L/\partial W$, as people do in code. A gradient
 # always has the shape of its tensor, because it holds one derivative for each entry.
 #
 # ## A matrix product
@@ -25,38 +25,35 @@
 #
 # You can recover these rules from the shapes. When $N$, $D$ and $M$ all differ, there is only one
 # way to multiply $X$ and $dY$ that gives the shape $(D, M)$. Square matrices hide a missing
-# transpose, so test your code with sizes that differ.
+# transpose, so test your code with sizes that differ. In Python, `A @ B` is a matrix product, and
+# `A.T` is the transpose $A^\top$.
+#
+# ## Predict
+#
+# In the next cell, the loss is the sum of all entries of $Z$, so $dZ$ is a $4 \times 3$ matrix of
+# ones. The bias $b$ has only three entries. What is $db$? What is the first row of $dW$? Write both
+# down, and then find them in the picture.
 
 # %%
 import tinygrad_ce as tg
 from tinygrad_ce import teach
 from tinygrad_ce.nn import functional as F
 
-tg.manual_seed(0)
 X = tg.tensor([[1.0, 2.0], [0.0, 1.0], [-1.0, 1.0], [2.0, 0.0]], requires_grad=True)
 W = tg.tensor([[1.0, 0.0, -1.0], [0.0, 2.0, 1.0]], requires_grad=True)
 b = tg.tensor([1.0, -1.0, 0.0], requires_grad=True)
 Y = X @ W
 Z = Y + b
 loss = Z.sum()
-
-# %% [markdown]
-# ## Predict
-#
-# The loss is the sum of all entries of $Z$, so $dZ$ is a $4 \times 3$ matrix of ones. The bias $b$
-# has only three entries. What is $db$? What is the first row of $dW$? Write both down, and then
-# find them in the picture.
-
-# %%
 loss.backward()
-teach.show(tg.draw(loss), "12_linear_layer.svg")
+teach.show(tg.draw(loss), "06_linear_layer.svg")
 
 # %% [markdown]
 # ## Broadcasting
 #
-# To add $b$ to $Y$, broadcasting acts as if $b$ were copied into all four rows. Each entry of $b$
-# is used four times, so $db = (4, 4, 4)$. The first row of $dW$ is $(2, 2, 2)$, since the first
-# column of $X$ adds up to 2. In general,
+# To add $b$ to $Y$, **broadcasting** acts as if $b$ were copied into all four rows. Each entry of
+# $b$ is used four times, so $db = (4, 4, 4)$. The first row of $dW$ is $(2, 2, 2)$, since the
+# first column of $X$ adds up to 2. In general,
 #
 # $$Z_{ij} = Y_{ij} + b_j \quad\Longrightarrow\quad db_j = \sum_i dZ_{ij}.$$
 #
@@ -99,7 +96,7 @@ print(tg.check_backward(loss, {Z: dZ, Y: dY, b: db, W: dW, X: dX}))
 # ## Exercise 1
 #
 # Write the backward pass of a linear layer as a rule, where `g` is the upstream gradient. This
-# layer stores its weight as `nn.Linear` does, with one row for each output. Mind the transpose.
+# layer stores its weight with one row for each output, as libraries do. Mind the transpose.
 
 
 # %% tags=["exercise"]
@@ -117,6 +114,7 @@ def linear_backward(g, x, weight, bias):
     return dx, dweight, dbias
 
 
+tg.manual_seed(1)
 verdict = tg.check_rule(linear, linear_backward, tg.randn(5, 4), tg.randn(3, 4), tg.randn(3))
 print(verdict)
 
@@ -141,16 +139,18 @@ def ratios_backward(g, column, row):
     return dcolumn, drow
 
 
+tg.manual_seed(2)
 verdict = tg.check_rule(ratios, ratios_backward, tg.randn(4, 1), tg.rand(4) + 1)
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 3
 #
-# Write the backward pass of a network with two layers. Recall that the mean cross-entropy sends
-# $(p - y)/N$ to the logits, and that the derivative of $\tanh$ is $1 - \tanh^2$.
+# Write the backward pass of two linear layers with a $\tanh$ between them. Recall that the mean
+# cross-entropy sends $(p - y)/N$ to the logits, and that $\tanh' = 1 - \tanh^2$.
 
 # %% tags=["exercise"]
+tg.manual_seed(3)
 inputs, targets = tg.randn(6, 4), tg.tensor([0, 2, 1, 1, 0, 2])
 W1, b1 = tg.randn(4, 5, requires_grad=True), tg.randn(5, requires_grad=True)
 W2 = tg.randn(5, 3, requires_grad=True)

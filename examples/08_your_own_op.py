@@ -48,7 +48,7 @@ teach.show(tg.draw(loss), "08_softsign.svg")
 # ## Testing a rule
 #
 # A wrong rule raises no error, and the model may even learn a little. So compare each new rule with
-# a *finite difference*, which needs only the forward function. For a small step $h$,
+# the finite differences of lesson 1. A small step $h$ to each side is more exact than one step:
 #
 # $$f'(x) \approx \frac{f(x + h) - f(x - h)}{2h}.$$
 #

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 11. Your own autograd
+# # 9. Your own autograd
 #
 # You have called `backward()` many times. In this lesson you build it, in under 60 lines of plain
 # Python. The design follows Andrej Karpathy's micrograd: every value is a single number, so there
@@ -26,9 +26,11 @@
 
 # %%
 import math
+from functools import partial
 
 import tinygrad_ce as tg
 from tinygrad_ce import teach
+from tinygrad_ce.nn import functional as F
 
 
 class Value:
@@ -98,7 +100,7 @@ a, b = tg.tensor(2.0, requires_grad=True), tg.tensor(3.0, requires_grad=True)
 h = a * b
 loss = h**2 + h
 loss.backward()
-teach.show(tg.draw(loss), "11_two_paths.svg")
+teach.show(tg.draw(loss), "09_two_paths.svg")
 
 # %% [markdown]
 # Two solid arrows leave $h$. The square sends back $2h = 12$ and the sum sends back $1$, so
@@ -139,6 +141,28 @@ print(f"Largest difference between the gradients: {largest_difference:.0e}")
 # A real engine works on whole arrays, and sorts without recursion, because Python limits recursion
 # to about 1,000 calls. The three rules stay the same.
 #
+# The exercises add ops to your engine. This function tests one with `tg.check_rule` from lesson 8.
+# It gives your op a list of values, and uses your `backward` as the rule.
+
+
+# %%
+def check_op(yours, ours, numbers):
+    def forward(x):
+        out = ours(x)
+        return out
+
+    def backward(g, x):
+        values = [Value(number) for number in x.tolist()]
+        result = yours(values)
+        if any(local is ... for _, local in result.inputs):
+            return ...
+        (result * g.item()).backward()
+        return tg.tensor([value.grad for value in values])
+
+    return tg.check_rule(forward, backward, tg.tensor(numbers))
+
+
+# %% [markdown]
 # ## Exercise 1
 #
 # Add $\tanh$ to your engine. Give its local derivative in terms of `out`, which is $\tanh x$.
@@ -151,25 +175,18 @@ def tanh(x):
     # wrong: local = 1 - x.data**2
     # wrong: local = out * (1 - out)
     # wrong: local = out**2 - 1
+    # wrong: local = 1 - math.tanh(out) ** 2
     return Value(out, [(x, local)])
 
 
-def tanh_agrees(_):
-    value, tensor = Value(0.7), tg.tensor(0.7, dtype=tg.float64, requires_grad=True)
-    (tanh(value * -2) ** 2).backward()
-    (tg.tanh(tensor * -2) ** 2).backward()
-    return math.isclose(value.grad, tensor.grad.item())
-
-
-hint = "Differentiate sinh x / cosh x, and write the result in terms of tanh x."
-verdict = teach.check_answer(tanh(Value(0.5)).inputs[0][1], tanh_agrees, hint)
+verdict = check_op(lambda values: tanh(values[0]), tg.tanh, [-0.7])
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 2
 #
 # An op can have many inputs. Add softmax cross-entropy as one fused op, as in lesson 4. Write the
-# local derivative for logit number `k`.
+# local derivative for logit number `k`. The true class has the number `target`.
 
 
 # %% tags=["exercise"]
@@ -178,6 +195,8 @@ def logit_derivative(p, k, target):
     # wrong: return p[k]
     # wrong: return p[k] - 1
     # wrong: return (k == target) - p[k]
+    # wrong: return p[k] - k % 2
+    # wrong: return p[k] - (k == 0)
 
 
 def cross_entropy(logits, target):
@@ -188,16 +207,15 @@ def cross_entropy(logits, target):
     return Value(largest + math.log(sum(exponentials)) - logits[target].data, inputs)
 
 
-def cross_entropy_agrees(_):
-    values = [Value(2.0), Value(1.0), Value(0.1)]
-    tensor = tg.tensor([[2.0, 1.0, 0.1]], dtype=tg.float64, requires_grad=True)
-    cross_entropy(values, 1).backward()
-    tg.nn.functional.cross_entropy(tensor, [1]).backward()
-    return all(map(math.isclose, [value.grad for value in values], tensor.grad[0].tolist()))
-
-
-hint = "The gradient is p − y. What is y for the target class, and for the other classes?"
-verdict = teach.check_answer(logit_derivative([0.2, 0.8], 0, 1), cross_entropy_agrees, hint)
+for target in range(4):
+    verdict = check_op(
+        partial(cross_entropy, target=target),
+        partial(F.cross_entropy, target=tg.tensor(target)),
+        [2.0, 1.0, 0.1, -0.5],
+    )
+    if not verdict:
+        print(f"With target = {target}:")
+        break
 print(verdict)
 
 # %% [markdown]
@@ -214,9 +232,11 @@ def gradient_from_users(node, users, gradient):
     return sum(gradient(user) * local for user, local in users[node])  # solution
     # wrong: return sum(local for user, local in users[node])
     # wrong: return gradient(users[node][0][0]) * users[node][0][1]
+    # wrong: return sum(gradient(user) for user, local in users[node])
+    # wrong: return sum(user.grad * local for user, local in users[node])
 
 
-def my_gradients(result, leaves):
+def my_gradients(result, wanted):
     users = {node: [] for node in topological_order(result)}
     for node in users:
         for source, local in node.inputs:
@@ -228,18 +248,17 @@ def my_gradients(result, leaves):
             known[node] = gradient_from_users(node, users, gradient)
         return known[node]
 
-    return [gradient(leaf) for leaf in leaves]
+    return [gradient(node) for node in wanted]
 
 
-def backward_agrees(_):
-    values = [Value(0.3), Value(-0.8)]
-    tensors = [tg.tensor(value.data, dtype=tg.float64, requires_grad=True) for value in values]
-    neuron_loss(*tensors).backward()
-    answers = my_gradients(neuron_loss(*values), values)
-    return all(map(math.isclose, answers, [tensor.grad.item() for tensor in tensors]))
+def graph(w):
+    h = w * 3
+    square = h**2
+    total = square + h
+    return total.log(), [total, square, h, w]
 
 
-leaf = Value(2.0)
-hint = "Every user adds one term: its own gradient times the local derivative."
-verdict = teach.check_answer(my_gradients(leaf**2, [leaf]), backward_agrees, hint)
+answers = my_gradients(*graph(Value(0.7)))
+result, tensors = graph(tg.tensor(0.7, requires_grad=True))
+verdict = tg.check_backward(result, dict(zip(tensors, answers, strict=True)))
 print(verdict)

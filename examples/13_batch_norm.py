@@ -16,13 +16,18 @@
 # In the layers that you have seen so far, each row of the batch was independent of the others. Here
 # every output depends on every row, through $\mu$ and $v$. That makes this backward pass good
 # practice. We write the forward pass in small steps, and compare it with the built-in layer.
+#
+# ## Predict
+#
+# The batch has one feature, with the values 1, 2, 3 and 6. Let the loss be the first normalized
+# value alone. Which of the four inputs get a gradient? What do the four gradients add up to?
+# Consider what happens if you add 10 to every input.
 
 # %%
 import tinygrad_ce as tg
 from tinygrad_ce import teach
 from tinygrad_ce.nn import functional as F
 
-tg.manual_seed(0)
 x = tg.tensor([[1.0], [2.0], [3.0], [6.0]], dtype=tg.float64, requires_grad=True)
 mean = x.mean(0)
 centered = x - mean
@@ -31,13 +36,6 @@ scale = (variance + 1e-5) ** -0.5
 normalized = centered * scale
 print("Same as F.batch_norm:", tg.allclose(normalized, F.batch_norm(x, None, None, training=True)))
 
-# %% [markdown]
-# ## Predict
-#
-# Let the loss be the first normalized value alone. Which of the four inputs get a gradient? What
-# do the four gradients add up to? Consider what happens if you add 10 to every input.
-
-# %%
 loss = normalized[0, 0]
 loss.backward()
 teach.show(tg.draw(loss), "13_batch_norm.svg")
@@ -101,6 +99,7 @@ def scale_and_shift_backward(g, xhat, gamma, beta):
     return dxhat, dgamma, dbeta
 
 
+tg.manual_seed(1)
 examples = tg.randn(5, 3), tg.randn(3), tg.randn(3)
 verdict = tg.check_rule(scale_and_shift, scale_and_shift_backward, *examples)
 print(verdict)
@@ -112,6 +111,7 @@ print(verdict)
 # `c` is used twice, and so is `batch`.
 
 # %% tags=["exercise"]
+tg.manual_seed(2)
 N = 6
 batch = tg.randn(N, 3, dtype=tg.float64, requires_grad=True)
 wanted = tg.randn(N, 3, dtype=tg.float64)
@@ -148,11 +148,17 @@ print(verdict)
 #
 # where $g = d\hat x$, and $A$ and $B$ are means over the batch. Find them, and write the rule. The
 # term $A$ comes from the path through the mean, and $B$ from the path through the variance.
+#
+# Two facts help you to find a mistake. Shifting a feature changes nothing, so $A$ must make
+# $\sum_i dx_i = 0$. Scaling it changes almost nothing, so $B$ must make
+# $\sum_i dx_i \hat x_i \approx 0$. The cell prints the largest of each sum.
 
 
 # %% tags=["exercise"]
 def normalize(x):
-    return F.batch_norm(x, None, None, training=True)
+    centered = x - x.mean(0)
+    variance = (centered**2).mean(0)
+    return centered * (variance + 1e-5) ** -0.5
 
 
 def normalize_backward(g, x):
@@ -161,8 +167,15 @@ def normalize_backward(g, x):
     return r * (g - g.mean(0) - xhat * (g * xhat).mean(0))  # solution
     # wrong: return r * g
     # wrong: return r * (g - g.mean(0))
+    # wrong: return r * (g - xhat * (g * xhat).mean(0))
     # wrong: return r * (g - g.sum(0) - xhat * (g * xhat).sum(0))
 
 
-verdict = tg.check_rule(normalize, normalize_backward, tg.randn(6, 3, dtype=tg.float64))
+tg.manual_seed(3)
+rows, upstream = tg.randn(2, 6, 3, dtype=tg.float64)
+verdict = tg.check_rule(normalize, normalize_backward, rows)
 print(verdict)
+if verdict.mistake not in ("unanswered", "raised"):
+    dx = normalize_backward(upstream, rows)
+    print(f"Largest Σ dx, which tests A: {dx.sum(0).abs().max():.2f}")
+    print(f"Largest Σ dx·xhat, which tests B: {(dx * normalize(rows)).sum(0).abs().max():.2f}")

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 7. Five broken models
+# # 15. Five broken models
 #
 # Backpropagation gives the right gradient of the program that you wrote, even when that is not the
 # program that you meant. So most mistakes in a network raise no error. The model just learns less
@@ -22,25 +22,26 @@ from tinygrad_ce import nn, teach
 from tinygrad_ce.nn import functional as F
 from tinygrad_ce.teach.toys import toy
 
-tg.manual_seed(0)
-x, y = toy("moons")
+x, y = toy("moons", seed=0)
 
+tg.manual_seed(0)
 model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2), nn.Softmax(1))
 loss = F.cross_entropy(model(x), y)
 loss.backward()
 findings = tg.diagnose(loss, model)
 print(findings)
-teach.show(tg.draw(loss, mark=findings), "07_marked.svg")
+teach.show(tg.draw(loss, mark=findings), "15_marked.svg")
 
 # %% [markdown]
 # **Softmax twice.** `cross_entropy` applies its own softmax. Here its inputs are already
 # probabilities, so the best that it can receive is $(1, 0)$. The loss cannot go below
 #
-# $$-\ln \frac{e^1}{e^1 + e^0} = \ln\left(1 + \frac{1}{e}\right) \approx 0.31.$$
+# $$-\log \frac{e^1}{e^1 + e^0} = \log\left(1 + \frac{1}{e}\right) \approx 0.31.$$
 #
 # The picture marks the softmax that should go. Now the second model:
 
 # %%
+tg.manual_seed(0)
 model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 1))
 loss = ((model(x) - y) ** 2).mean()
 loss.backward()
@@ -52,6 +53,7 @@ print(tg.diagnose(loss, model))
 # prediction is the mean of the targets, so the model learns to ignore its input. The third model:
 
 # %%
+tg.manual_seed(0)
 model = nn.Sequential(nn.Linear(2, 8), nn.Linear(8, 2))
 loss = F.cross_entropy(model(x), y)
 loss.backward()
@@ -72,9 +74,10 @@ print(tg.diagnose(loss, model))
 # %% [markdown]
 # **Equal weights.** Units with the same weights compute the same output, and get the same gradient.
 # After the update they are still the same, so eight units do the work of one. This is why weights
-# start at random values. The fifth model:
+# start at random values, as in lesson 12. The fifth model:
 
 # %%
+tg.manual_seed(0)
 model = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2))
 loss = F.cross_entropy(model(x * 1000), y)
 loss.backward()
@@ -86,18 +89,28 @@ print(tg.diagnose(loss, model))
 # gradient reaches the first layer. To fix this, standardise each column: $x' = (x - \mu)/\sigma$.
 #
 # An empty report does not prove that a model is right. The real test is to train it. The exercises
-# use this function, which trains a copy of a model and returns its last loss.
+# use the function below. It diagnoses a copy of a model, and then trains it to a loss of 0.1.
 
 
 # %%
-def loss_after_training(network, inputs, criterion=F.cross_entropy):
+def problems(network, inputs, criterion=F.cross_entropy):
+    tg.manual_seed(0)
     network = copy.deepcopy(network)
-    optimizer = tg.optim.SGD(network.parameters(), lr=0.3, momentum=0.9)
-    for _ in range(200):
+    logits = network(inputs)
+    if logits.shape != (len(y), 2):
+        return f"The output has the shape {tuple(logits.shape)}. Give two logits for each row."
+    loss = criterion(logits, y)
+    loss.backward()
+    if findings := tg.diagnose(loss, network):
+        return str(findings)
+    optimizer = tg.optim.Adam(network.parameters(), lr=0.02)
+    for _ in range(1500):
         optimizer.zero_grad()
         criterion(network(inputs), y).backward()
         optimizer.step()
-    return F.cross_entropy(network(inputs), y).item()
+        if (last := F.cross_entropy(network(inputs), y).item()) < 0.1:
+            return ""
+    return f"After 1,500 steps, the cross-entropy is still {last:.2f}."
 
 
 # %% [markdown]
@@ -114,7 +127,10 @@ lowest = math.log(1 + 9 / math.e)  # solution
 verdict = teach.check_answer(
     lowest,
     lambda answer: abs(answer - perfect) < 0.005,
-    "At best, the loss gets a 1 and nine zeros as its logits. What is their softmax?",
+    lambda answer: (
+        f"A loss of {answer:.2f} gives the true class a probability of {math.exp(-answer):.3f}. "
+        "At best, the loss gets a 1 and nine zeros as its logits. What is their softmax?"
+    ),
 )
 print(verdict)
 
@@ -122,40 +138,45 @@ print(verdict)
 # ## Exercise 2
 #
 # Write a model for the moons that has none of the five mistakes. It must take two inputs, give two
-# logits, and reach a loss below 0.1.
+# logits, and reach a loss below 0.1. Give it 16 or more hidden units. A small network can get
+# stuck by chance, so add units if the loss stays high.
 
 # %% tags=["exercise"]
 tg.manual_seed(0)
-repaired = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2))  # solution
-# wrong: repaired = nn.Sequential(nn.Linear(2, 8), nn.Linear(8, 2))
-# wrong: repaired = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2), nn.Softmax(1))
-# wrong: repaired = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 3))
+repaired = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2))  # solution
+# wrong: repaired = nn.Sequential(nn.Linear(2, 16), nn.Linear(16, 2))
+# wrong: repaired = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2), nn.Softmax(1))
+# wrong: repaired = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 3))
+# wrong: repaired = nn.Sequential(nn.Linear(2, 16), nn.Linear(16, 8), nn.Tanh(), nn.Linear(8, 2))
 verdict = teach.check_answer(
-    repaired,
-    lambda answer: answer(x).shape[1] == 2 and loss_after_training(answer, x) < 0.1,
-    "Use 8 or more hidden units and an activation, and end with two logits.",
+    repaired, lambda answer: not problems(answer, x), lambda answer: problems(answer, x)
 )
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 3
 #
-# A friend trains `network` on `readings` with `F.nll_loss`, which expects log-probabilities, and
-# has made two mistakes. Find them with `tg.diagnose` in a new cell. Then compute better inputs from
-# `readings`, and choose a better loss function.
+# A friend trains `network` on `readings` with `F.nll_loss`. That loss applies no softmax and no
+# logarithm: it is minus the mean of its inputs at the true classes. Your friend has made two
+# mistakes. Find them with `print(problems(network, readings, F.nll_loss))` in a new cell. Then
+# compute better inputs from `readings`, and choose a better loss function.
 
 # %% tags=["exercise"]
 tg.manual_seed(0)
 readings = x * tg.tensor([900.0, 0.02]) + tg.tensor([5000.0, 3.0])
-network = nn.Sequential(nn.Linear(2, 8), nn.Tanh(), nn.Linear(8, 2))
+network = nn.Sequential(nn.Linear(2, 16), nn.Tanh(), nn.Linear(16, 2))
 inputs = (readings - readings.mean(0)) / readings.std(0)  # solution
 # wrong: inputs = readings / 1000
+# wrong: inputs = readings - readings.mean(0)
 # wrong: inputs = (readings - readings.mean()) / readings.std()
 criterion = F.cross_entropy  # solution
 # wrong: criterion = F.nll_loss
 verdict = teach.check_answer(
     (inputs, criterion),
-    lambda answer: loss_after_training(network, *answer) < 0.1,
-    "The loss stays above 0.1. Is each column standardised? Does your loss expect logits?",
+    lambda answer: not problems(network, *answer),
+    lambda answer: (
+        f"{problems(network, *answer)}\nThe standard deviations of your columns are "
+        f"{answer[0][:, 0].std():.3g} and {answer[0][:, 1].std():.3g}."
+    ),
 )
 print(verdict)

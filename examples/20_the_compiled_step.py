@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 9. Read the compiled step
+# # 20. Read the compiled step
 #
 # In every training step, the engine builds a graph, walks backward through it, and throws it away.
 # The numbers change from step to step, but the operations stay the same. `tg.jit` makes use of
@@ -23,7 +23,7 @@
 # %%
 import time
 
-import matplotlib.pyplot as plt
+import numpy as np
 
 import tinygrad_ce as tg
 from tinygrad_ce import nn, teach
@@ -81,23 +81,26 @@ def train(compile_it):
         return loss
 
     run = tg.jit(update) if compile_it else update
-    return [run(x, y).item() for _ in range(2000)]
+    return [run(x, y).item() for _ in range(500)]
 
 
-figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
-for name, style in (("eager", "-"), ("compiled", "--")):
-    start = time.process_time()
-    losses = train(compile_it=name == "compiled")
-    axes.plot(losses, style, label=f"{name}: {time.process_time() - start:.2f} s")
-axes.set(xlabel="step", ylabel="loss", yscale="log")
-axes.legend()
-teach.show(figure, "09_same_curve.svg")
+curves = {"eager": train(compile_it=False), "compiled": train(compile_it=True)}
+teach.show(teach.plot(curves, xlabel="step", ylabel="loss", log="y"), "20_same_curve.svg")
 
 # %% [markdown]
-# The curves lie on top of each other. The arithmetic is the same, and only the work on the graph
-# has gone. That saves much in a small model, and little in a large one, where the products take
-# most of the time. There is a price: a recording holds one fixed list of operations. So a compiled
-# step cannot use `if` on a tensor's value, or call `.item()`.
+# The two curves lie on top of each other. The arithmetic is the same, and only the work on the
+# graph has gone. How much time does that save? Your times will vary from run to run.
+
+# %%
+for name in ("eager", "compiled"):
+    start = time.perf_counter()
+    train(compile_it=name == "compiled")
+    print(f"{name}: {time.perf_counter() - start:.3f} s")
+
+# %% [markdown]
+# Compiling saves much in a small model, and little in a large one, where the products take most of
+# the time. There is a price: a recording holds one fixed list of operations. So a compiled step
+# cannot use `if` on a tensor's value, or call `.item()`.
 #
 # ## Exercise 1
 #
@@ -116,19 +119,27 @@ print(verdict)
 # %% [markdown]
 # ## Exercise 2
 #
-# Write the rule of a linear layer. Return the gradients of `h`, `weight` and `bias`, in that order.
-# The program above has all three lines. With tensors, a sum over the rows is `.sum(0)`.
+# Write the rule of a linear layer and its ReLU. Return the gradients of `h`, `weight` and `bias`,
+# in that order. The program above has all the lines, and they also work on tensors.
 
 
 # %% tags=["exercise"]
-def linear_backward(g, h, weight, bias):
-    return g @ weight, g.T @ h, g.sum(0)  # solution
-    # wrong: return g @ weight, h.T @ g, g.sum(0)
-    # wrong: return g @ weight, g.T @ h, g.mean(0)
+def layer(h, weight, bias):
+    return F.linear(h, weight, bias).relu()
+
+
+def layer_backward(g, h, weight, bias):
+    linear = h @ weight.T + bias
+    d_linear = np.where(linear > 0, g, 0)  # solution
+    # wrong: d_linear = g
+    # wrong: d_linear = g.relu()
+    return d_linear @ weight, d_linear.T @ h, d_linear.sum(0)  # solution
+    # wrong: return d_linear @ weight, h.T @ d_linear, d_linear.sum(0)
+    # wrong: return d_linear @ weight, d_linear.T @ h, d_linear.mean(0)
 
 
 tg.manual_seed(2)
-verdict = tg.check_rule(F.linear, linear_backward, tg.randn(5, 4), tg.randn(3, 4), tg.randn(3))
+verdict = tg.check_rule(layer, layer_backward, tg.randn(5, 4), tg.randn(3, 4), tg.randn(3))
 print(verdict)
 
 # %% [markdown]
@@ -147,5 +158,6 @@ d_result = 2 * (result - target) / 20
 d_skip = d_result + (d_result * (before > 0)) @ matrix  # solution
 # wrong: d_skip = (d_result * (before > 0)) @ matrix
 # wrong: d_skip = d_result + d_result @ matrix
+# wrong: d_skip = d_result + (d_result * (before > 0)) @ matrix.T
 verdict = tg.check_gradient(F.mse_loss(result, target), skip, d_skip)
 print(verdict)

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 10. Real data, and on to PyTorch
+# # 21. Real data, and on to PyTorch
 #
 # A model is useful only if it is right about examples that it has not seen. So with real data we
 # first put some rows aside as a *test set*. We train on the other rows, and then measure the
@@ -7,6 +7,19 @@
 #
 # $$\text{accuracy} = \frac{\text{number of right predictions}}{M}.$$
 #
+# Two cells take their data from scikit-learn, and one saves a file with safetensors. A browser has
+# neither package, but the exercises work without those cells.
+
+# %%
+from pathlib import Path
+
+import tinygrad_ce as tg
+from tinygrad_ce import nn, teach
+from tinygrad_ce.nn import functional as F
+
+Path("out").mkdir(exist_ok=True)  # for the weights that we save
+
+# %% [markdown]
 # ## A table
 #
 # The table is M. Forina's chemical analyses of 178 Italian wines of three kinds. Its 13 columns
@@ -15,13 +28,7 @@
 # from the training rows, so that nothing about the test set leaks into the model.
 
 # %%
-from pathlib import Path
-
-from sklearn.datasets import load_digits, load_wine
-
-import tinygrad_ce as tg
-from tinygrad_ce import nn, teach
-from tinygrad_ce.nn import functional as F
+from sklearn.datasets import load_wine  # noqa: E402
 
 tg.manual_seed(0)
 wines, kinds = map(tg.tensor, load_wine(return_X_y=True))
@@ -44,14 +51,13 @@ print(f"Wines: {right.float().mean():.1%} of {len(new)} right")
 # ## Images
 #
 # Next come E. Alpaydin and C. Kaynak's handwritten digits, of $8 \times 8$ pixels. A stroke looks
-# the same wherever it is in the image. So a *convolution* slides one small filter $K$ over the
-# image, and uses the same weights at every position:
+# the same wherever it is in the image. So the convolution of lesson 16 slides one small filter $K$
+# over the image, and uses the same weights at every position:
 #
 # $$A_{ij} = b + \sum_{u=0}^{2} \sum_{v=0}^{2} K_{uv} \, X_{i+u,\,j+v}.$$
 #
-# A weight that is used many times gets the sum of the gradients from all its uses. After the ReLU,
-# *max pooling* keeps the largest value of each $2 \times 2$ block. We train on *mini-batches* of 32
-# images, in a new random order for each pass through the data.
+# After the ReLU, max pooling keeps the largest value of each $2 \times 2$ block. We train on
+# *mini-batches* of 32 images, in a new random order for each pass through the data.
 #
 # ## Predict
 #
@@ -59,6 +65,8 @@ print(f"Wines: {right.float().mean():.1%} of {len(new)} right")
 # that? In how many positions does a filter fit? Why does the last layer have 144 inputs?
 
 # %%
+from sklearn.datasets import load_digits  # noqa: E402
+
 tg.manual_seed(0)
 pixels, digits = load_digits(return_X_y=True)
 images = tg.tensor(pixels).float().reshape(-1, 1, 8, 8) / 16  # from 0 (paper) to 1 (ink)
@@ -74,19 +82,19 @@ for _ in range(5):
         loss = F.cross_entropy(model(images[rows]), labels[rows])
         loss.backward()
         optimizer.step()
-
-
-def accuracy(test_images):
-    return (model(test_images).argmax(1) == labels[new]).float().mean().item()
-
-
-print(f"Digits: {accuracy(images[new]):.1%} of {len(new)} right")
-teach.show(tg.draw(loss), "10_cnn.svg")
+right = model(images[new]).argmax(1) == labels[new]
+print(f"Digits: {right.float().mean():.1%} of {len(new)} right")
+right = model(255 - 255 * images[new]).argmax(1) == labels[new]
+print(f"The same digits, with paper as 255 and ink as 0: {right.float().mean():.1%} right")
+teach.show(tg.draw(loss), "21_cnn.svg")
 
 # %% [markdown]
 # The convolution has only $16 \cdot (9 + 1) = 160$ parameters. A filter fits in $6 \times 6$
 # positions, and pooling leaves $3 \times 3$. So each image becomes $16 \cdot 3 \cdot 3 = 144$
 # numbers. Find these shapes in the picture. Their first axis counts the images of the last batch.
+#
+# The second score is a warning. The model fails on the same digits when their pixels are stored in
+# another way. A trained model needs its inputs in the form that it was trained on.
 #
 # ## On to PyTorch
 #
@@ -96,12 +104,11 @@ teach.show(tg.draw(loss), "10_cnn.svg")
 # ```python
 # from safetensors.torch import load_file
 #
-# model.load_state_dict(load_file("out/10_cnn.safetensors"))
+# model.load_state_dict(load_file("out/21_cnn.safetensors"))
 # ```
 
 # %%
-Path("out").mkdir(exist_ok=True)
-tg.save(model.state_dict(), "out/10_cnn.safetensors")
+tg.save(model.state_dict(), "out/21_cnn.safetensors")
 
 # %% [markdown]
 # ## Exercise 1
@@ -113,51 +120,78 @@ tg.save(model.state_dict(), "out/10_cnn.safetensors")
 features = 16 * 13 * 13  # solution
 # wrong: features = 16 * 14 * 14
 # wrong: features = 13 * 13
+pooled = F.max_pool2d(F.conv2d(tg.zeros(1, 1, 28, 28), tg.zeros(16, 1, 3, 3)), 2)
 verdict = teach.check_answer(
     features,
-    lambda answer: answer == model[:4](tg.zeros(1, 1, 28, 28)).numel(),
-    "Count the positions where a filter fits, halve each side, and remember all 16 filters.",
+    lambda answer: answer == pooled.numel(),
+    lambda answer: (
+        f"With 16 filters, that leaves {answer / 16:.4g} positions for each. "
+        "Count the positions where a filter fits, and then halve each side."
+    ),
 )
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 2
 #
-# A friend scans the test digits, and the model fails on them. In `scans`, paper is 255 and ink is
-# 0. A trained model needs its inputs in the form that it was trained on. Convert the scans.
+# A friend scans some digits. In a scan, paper is 255 and full ink is 0. Convert a scan to the form
+# that the model was trained on, where paper is 0 and full ink is 1. A pale digit must stay pale.
+
 
 # %% tags=["exercise"]
-scans = (255 - 255 * images[new]).round()
-print(f"Scans: {accuracy(scans):.1%} right")
-converted = 1 - scans / 255  # solution
-# wrong: converted = scans / 255
-# wrong: converted = 255 - scans
-# wrong: converted = (scans - scans.mean(0)) / scans.std(0)
+def converted(scan):
+    return 1 - scan / 255  # solution
+    # wrong: return scan / 255
+    # wrong: return 255 - scan
+    # wrong: return (scan - scan.mean()) / scan.std()
+    # wrong: return (scan.max() - scan) / (scan.max() - scan.min())
+    # wrong: return (scan < 128).float()
+
+
+pale = tg.tensor([255.0, 204.0, 153.0, 51.0])
 verdict = teach.check_answer(
-    converted,
-    lambda answer: tg.allclose(model(answer), model(images[new]), atol=0.1),
-    "The model sees different images. In its training data, paper was 0 and ink was 1.",
+    converted(pale),
+    lambda answer: tg.allclose(answer, tg.tensor([0.0, 0.2, 0.4, 0.8]), atol=0.005),
+    lambda answer: (
+        f"You turn the pixels {pale.tolist()} into {[round(n, 2) for n in answer.tolist()]}. "
+        "Paper must become 0, and a pixel of 51 has 80% of full ink."
+    ),
 )
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 3
 #
-# Go backward through a convolution. A $3 \times 3$ filter fits into this $4 \times 4$ image in four
-# positions, and `upstream` holds the gradient of each result. Write the gradient of `kernel`. You
-# can add up four weighted slices of `patch`, or look for a way to use `convolve` itself.
+# A real data set is too large for one backward pass, and its last mini-batch is often smaller than
+# the others. Here 10 rows are split into batches of 4, 4 and 2. `first`, `second` and `third` are
+# the gradients of each batch's mean loss. Combine them into the gradient of the mean over all rows.
 
 
 # %% tags=["exercise"]
-def convolve(image, weights):
-    return F.conv2d(image[None, None], weights[None, None])[0, 0]
+def combined(first, second, third):
+    return (4 * first + 4 * second + 2 * third) / 10  # solution
+    # wrong: return (first + second + third) / 3
+    # wrong: return first + second + third
+    # wrong: return 4 * first + 4 * second + 2 * third
+
+
+def gradient_on(rows):
+    return tg.autograd.grad(F.cross_entropy(table[rows] @ W, classes[rows]), W)[0]
+
+
+def shares(_):
+    early, _, late = combined(*tg.eye(3)).tolist()
+    return (
+        f"In your formula, a row of the first batch counts {early / 4:.3g}, and a row of the third "
+        f"counts {late / 2:.3g}. How much does each row count in the mean over all ten?"
+    )
 
 
 tg.manual_seed(1)
-patch, kernel, upstream = tg.randn(4, 4), tg.randn(3, 3, requires_grad=True), tg.randn(2, 2)
-total = (convolve(patch, kernel) * upstream).sum()
-d_kernel = convolve(patch, upstream)  # solution
-# wrong: d_kernel = upstream[0, 0] * patch[:3, :3]
-# wrong: d_kernel = convolve(patch, tg.ones(2, 2))
-verdict = tg.check_gradient(total, kernel, d_kernel)
+table, classes, W = tg.randn(10, 5), tg.arange(10) % 3, tg.randn(5, 3, requires_grad=True)
+verdict = teach.check_answer(
+    combined(*map(gradient_on, tg.arange(10).split(4))),
+    lambda answer: tg.allclose(answer, gradient_on(tg.arange(10)), atol=1e-5),
+    shares,
+)
 print(verdict)

@@ -1,5 +1,7 @@
 """Each lesson runs in a real kernel, and each exercise is tried with right and wrong answers."""
 
+import re
+
 import pytest
 
 from tinygrad_ce.cli import main
@@ -7,7 +9,6 @@ from tinygrad_ce.teach.course import LESSONS, SOLUTION, WRONG, cells_of, noteboo
 
 nbformat, nbclient = pytest.importorskip("nbformat"), pytest.importorskip("nbclient")
 pytest.importorskip("sklearn")
-pytest.importorskip("matplotlib")
 each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
 
 
@@ -26,34 +27,50 @@ def kernel(tmp_path_factory):
 
         def run(code):
             client.nb.cells = [cell := nbformat.v4.new_code_cell(code)]
-            return client.execute_cell(cell, 0).outputs
+            # With no history, each cell has the same number, which pictures and hints quote.
+            return client.execute_cell(cell, 0, store_history=False).outputs
 
+        run("import sys; sys.modules['matplotlib'] = None")  # so that importing it fails
         yield run
 
 
-@each_lesson
-def test_a_lesson_runs_and_marks_its_exercises(lesson, kernel):
-    def verdict(code):
-        return "".join(output.get("text", "") for output in kernel(code))
+def printed(outputs):
+    return "".join(output.get("text", "") for output in outputs)
 
-    def is_right(code):
-        kernel(code)
-        return verdict("print(bool(verdict))") == "True\n"
+
+def seen(code, outputs):
+    """The text and the pictures of a cell. Only a cell that reads a clock may vary its digits."""
+    text = printed(outputs)
+    if re.search(r"\btime\.\w+\(", code):
+        text = re.sub(r" *\d[\d.,]*", "0", text)
+    pictures = str([output.data for output in outputs if "data" in output])
+    return text, re.sub(r" at 0x\w+>", ">", pictures)
+
+
+@each_lesson
+def test_a_lesson_runs_marks_its_exercises_and_runs_again_in_any_order(lesson, kernel):
+    def marked(code):
+        *message, ok = printed(kernel(f"{code}\nprint(bool(verdict))")).splitlines()
+        return ok == "True", re.sub(r".*\bline \d+: .*", "", "\n".join(message))  # no quoted code
 
     kernel("%reset -f")
-    outputs = []
-    for kind, code in cells_of(lesson):
-        if kind == "code":
-            outputs += kernel(code)
-        elif kind == "exercise":
-            assert is_right(code), code
-            assert list(wrong_versions(code)), code
-            for wrong in wrong_versions(code):
-                assert not is_right(wrong), wrong
-            assert "unanswered" in verdict(shown(code, with_solutions=False)), code
+    cells = [(kind, code) for kind, code in cells_of(lesson) if kind != "markdown"]
+    first = {}
+    for kind, code in cells:
+        first[code] = kernel(code)
+        if kind == "exercise":
+            assert printed(kernel("print(bool(verdict))")) == "True\n", code
+            marks = {wrong: marked(wrong) for wrong in wrong_versions(code)}
+            assert marks, code
+            assert not [wrong for wrong, (ok, _) in marks.items() if ok]
+            assert len(marks) == 1 or len(set(marks.values())) > 1, f"One hint for all:\n{code}"
+            assert "unanswered" in marked(shown(code, with_solutions=False))[1], code
+    outputs = [output for cell in first.values() for output in cell]
     kinds = {kind for output in outputs for kind in output.get("data", [])}
-    assert kinds & {"image/svg+xml", "image/png", "text/html"}
+    assert kinds & {"image/svg+xml", "text/html"}
     assert not [output.text for output in outputs if output.get("name") == "stderr"]
+    for _, code in reversed(cells):
+        assert seen(code, kernel(code)) == seen(code, first[code]), code
 
 
 @each_lesson
