@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tinygrad_ce.teach.explain.parsing import graph_of
+from tinygrad_ce.teach.explain.parsing import graph_of, variables_in
 
 
 @pytest.mark.parametrize("suffix", ["html", "md", "tex", "txt", "svg"])
@@ -24,6 +24,11 @@ def test_output_goes_to_a_file(run, suffix, tmp_path):
         (["explain", "(" * 500 + "x" + ")" * 500, "x=1"], "nest"),
         (["derive", "--logits", "2,1", "--target", "5"], "5"),
         (["derive", "--logits", "2,a", "--target", "0"], "2,a"),
+        (["explain", "x*x", "x=1", "--wrt", "y"], "variables: x"),
+        (["explain", "x*x", "x=1", "--tangent", "1"], "--wrt"),
+        (["explain", "x*x", "x=1", "--wrt", "x", "--tangent", "1,2"], "shape (2,)"),
+        (["explain", "x*x", "x=1", "--wrt", "x", "-o", "a.svg"], "reverse mode"),
+        (["explain", "x*x", "x=1,2", "--wrt", "x", "--trace"], "x has shape (2,)"),
         (["derive"], "--logits"),
         (["compare", "--data", "circles"], "spiral"),
     ],
@@ -32,6 +37,12 @@ def test_bad_input_gets_one_line(run, arguments, cause, tmp_path):
     status, out, err = run(*arguments)
     assert (status, out, err.count("\n"), list(tmp_path.iterdir())) == (2, "", 1, [])
     assert cause in err
+
+
+def test_a_trace_in_either_mode(run):
+    command = "explain", "log(x1) + x1*x2 - sin(x2)", "x1=2", "x2=5", "--trace"
+    assert "x̄2 = v̄₀ = 1.716" in " ".join(run(*command)[1].split())
+    assert "L̇ = v̇₅ = 1.716" in " ".join(run(*command, "--wrt", "x2")[1].split())
 
 
 WORDS = (
@@ -43,7 +54,7 @@ WORDS = (
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join) | st.text())
 def test_any_expression_gives_a_tensor_or_a_value_error(text):
     with contextlib.suppress(ValueError):
-        assert graph_of(text, ["x=2", "v=1,2", "m=[[1,2],[3,4]]"]).dtype.kind == "f"
+        assert graph_of(text, variables_in(["x=2", "v=1,2", "m=[[1,2],[3,4]]"])).dtype.kind == "f"
 
 
 def test_importing_loads_nothing_heavy():

@@ -40,7 +40,13 @@ def test_the_steps_hold_the_names(tmp_path):
 def test_the_latex_compiles(engine, tmp_path):
     if not shutil.which(engine):
         pytest.skip(f"{engine} is not installed")
-    for worked in (tg.explain(odd_loss()), tg.explain(mazur()[0]), tg.derive([1000.0, 0.0], 1)):
+    loss, w, _ = mazur()
+    x = tg.tensor(2.0, requires_grad=True, name="x1")
+    y = x.sin() - x * tg.tensor(3.0, requires_grad=True, name="a_b%")
+    forward = tg.explain(loss, mode="forward", wrt=w)
+    traces = tg.explain(y).trace(), tg.explain(y, mode="forward", wrt=x).trace()
+    derived = tg.derive([1000.0, 0.0], 1)
+    for worked in (tg.explain(odd_loss()), tg.explain(loss), derived, forward, *traces):
         worked.save(tmp_path / "a.tex")
         command = [engine, "-halt-on-error", "-interaction=batchmode", "a.tex"]
         assert subprocess.run(command, cwd=tmp_path, capture_output=True).returncode == 0

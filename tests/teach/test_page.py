@@ -436,3 +436,21 @@ def test_a_sanitized_export_shows_the_text_and_no_source(tab):
     text = offline.inner_text("body")
     assert "(p − y)/N" in text
     assert not [each for each in ("iframe", "<style", "function") if each in text]
+
+
+def test_forward_mode_shows_each_tangent_with_its_value_and_ends_with_the_cost(show):
+    x = leaf(3.0, name="x")
+    page = show(((x * 7).named("h") ** 2).named("y"), mode="forward", wrt=x)
+    press(page, "ArrowRight")
+    assert "∂h/∂x = (∂x/∂x)·7 = 7" in " ".join(page.inner_text("#step").split())
+    assert "294" not in numbers_shown(page)
+    page.check("#quiz")
+    page.click("#next")  # this step's answers
+    page.click("#next")
+    assert page.inner_text("#step h2") == "Step 2: y (pow)"
+    assert "294" not in numbers_shown(page)
+    page.click("#next")
+    assert "294" in page.inner_text("#graph")
+    page.click("#next")
+    assert "has to keep 8 bytes" in page.inner_text("#step")
+    assert page.locator(".edge.back").count() == 0

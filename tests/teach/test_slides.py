@@ -139,3 +139,11 @@ def test_the_command_saves_slides_and_its_plain_pdf_is_still_the_graph(tmp_path)
     assert pages(tmp_path / "a.pdf") == 4
     assert b"Matplotlib" not in (tmp_path / "graph.pdf").read_bytes()
     assert main([*command, str(tmp_path / "a.svg"), "--slides"])
+
+
+def test_forward_mode_has_one_slide_for_each_value_and_its_tangent():
+    x = tg.tensor(2.0, requires_grad=True, name="x")
+    deck = readable_deck(tg.explain(tg.log(x) + x * 5, mode="forward", wrt=x), None)
+    tangents = [[lines[0] for lines in frame.grads.values()] for frame in deck.frames]
+    assert tangents == [["1", "0.5", "5", "5.5"][:count] for count in (1, 2, 3, 4, 4)]
+    assert not any(frame.is_backward for frame in deck.frames)

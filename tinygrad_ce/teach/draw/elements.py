@@ -141,7 +141,7 @@ class Elements:
             is_free = not any(user in self._weights for user in term.users)
             return set() if is_plain and is_free and term.kind == "input" else None
         if term not in self._elementwise:
-            self._elementwise[term] = _is_elementwise(term, self.arguments[term])
+            self._elementwise[term] = is_elementwise(term)
         if not self._elementwise[term]:
             return None
         if element not in self._behind:
@@ -188,14 +188,14 @@ def _run(term: Term, arrays: list[Any]) -> Array:
         return np.asarray(term.node.op.forward(*args, **term.node.options))
 
 
-def _is_elementwise(term: Term, parts: list[Term]) -> bool:
+def is_elementwise(term: Term) -> bool:
     """Whether the op gives its last few results again, from their own operands alone."""
     if term.is_loss or (term.node and isinstance(term.node.op, Unrepeatable)):
         return False
     if {"axis", "axes"} & set(term.node.options if term.node else ()) or term.op == "matmul":
         return False
     try:
-        columns = [np.broadcast_to(part.value, term.value.shape).flat[-12:] for part in parts]
+        columns = [np.broadcast_to(x.value, term.value.shape).flat[-12:] for x in _arguments(term)]
         alone = [
             _run(term, [*map(np.atleast_1d, row)]).item() for row in zip(*columns, strict=True)
         ]

@@ -39,6 +39,12 @@ def frames(narrator: Narrator, folded: Folded) -> Iterator[Frame]:
     def frame(section: Section, current: list[Box], sources: list[Box]) -> Frame:
         arrows = [(source, current[0]) for source in sources]
         title, strip = plain(section.title), _strip(section.lines)
+        if narrator.steps.wrt:  # a tangent is known as soon as its value is
+            known = {
+                box: narrator.totals[box.last] for box in values if box.last in narrator.totals
+            }
+            tangents = {box: _gradient([tangent], "tangent") for box, tangent in known.items()}
+            return Frame(title, strip, dict(values), tangents, current, arrows, False)
         return Frame(title, strip, dict(values), dict(grads), current, arrows, bool(grads))
 
     given = story.given.lines[len(folded.notes) :]  # the boxes say what is folded
@@ -64,7 +70,8 @@ def frames(narrator: Narrator, folded: Folded) -> Iterator[Frame]:
             received[source.last] += [np.sum(shares, axis=0)] if box.title else shares
             grads[source] = _gradient(received[source.last])
         yield frame(section, [box], [s for s in box.sources if not sent.keys().isdisjoint(s.terms)])
-    yield frame(story.result, [box for box in leaves if box in grads], [])
+    ends = folded.boxes[-1:] if narrator.steps.wrt else leaves
+    yield frame(story.result, [box for box in ends if box in grads], [])
 
 
 def header(box: Box) -> list[str]:
@@ -85,10 +92,10 @@ def _numbers(array: Array) -> list[str]:
     return aligned(grid(array)) if _is_small(array) else summary(array)[:1]
 
 
-def _gradient(shares: list[Array]) -> list[str]:
+def _gradient(shares: list[Array], word: str = "grad") -> list[str]:
     """The sum of the shares so far. For one number, the newest share is written out."""
     total = np.asarray(np.sum(shares, axis=0))
-    lines = _numbers(total) if _is_small(total) else [f"‖grad‖ {short(norm(total))}"]
+    lines = _numbers(total) if _is_small(total) else [f"‖{word}‖ {short(norm(total))}"]
     if len(shares) == 1:
         return lines
     if total.size != 1:

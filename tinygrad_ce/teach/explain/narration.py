@@ -1,4 +1,4 @@
-"""The forward and backward passes in words, with a section for each box."""
+"""The passes in words, with a section for each box."""
 
 import collections
 import functools
@@ -15,7 +15,7 @@ from ..graph.layers import layer_share
 from ..render.document import Document, Line, Section
 from ..render.notation import Binding, Formula, joined, written
 from ..render.text import listed
-from .steps import BackwardPass, Edge, derivative
+from .steps import Edge, Steps
 
 MAX_EDGES = 12  # of one step. A stack of a thousand tensors need not list them all.
 # What a layer sends to each of its arguments, in words.
@@ -48,27 +48,31 @@ class Narration:
     backward: dict[Box, Section]
     result: Section
 
-    @property
-    def document(self) -> Document:
-        forward = [line for section in self.forward.values() for line in section.lines]
-        steps = self.backward.values()
-        return Document(self.title, [self.given, Section("Forward", forward), *steps, self.result])
-
 
 def value_of(term: Term) -> Fact:
     return Fact(Formula.name(term.name), term.value, term=term, role="value")
 
 
 class Narrator:
-    def __init__(self, steps: BackwardPass) -> None:
+    def __init__(self, steps: Steps) -> None:
         self.terms, self.totals, self.findings = steps.terms, steps.totals, steps.findings
-        self.root = steps.terms[-1]
+        self.steps, self.root, self.symbol = steps, steps.terms[-1], steps.symbol
         self._total = functools.cache(self._add_up)  # each fold that uses a parameter asks again
-        self.edges = {step.term: step.edges for step in steps}
+        edges = {step.term: step.edges for step in steps}
+        self.edges, self.pushed = ({}, edges) if steps.wrt else (edges, {})  # backward, and forward
         self.arriving: dict[Term, list[Edge]] = collections.defaultdict(list)
-        for step in steps:
-            for edge in step.edges:
-                self.arriving[step.term.sources[edge.position]].append(edge)
+        for term, sent in self.edges.items():
+            for edge in sent:
+                self.arriving[term.sources[edge.position]].append(edge)
+
+    def document(self) -> Document:
+        story = self.narrate(self.steps.folded)
+        steps = [*story.forward.values()]
+        if not self.steps.wrt:
+            forward = Section("Forward", [line for step in steps for line in step.lines])
+            steps = [forward, *story.backward.values()]
+        cost = Section("Cost", [Line(note=str(self.steps.cost))])
+        return Document(story.title, [story.given, *steps, story.result, cost])
 
     def narrate(self, folded: Folded, fold: Box | None = None) -> Narration:
         """The story of the whole graph, or of the boxes inside `fold`."""
@@ -77,8 +81,19 @@ class Narrator:
         given = [Line(note=f"{note}.") for note in folded.notes]
         given += [Line(note=" ".join(str(each).split())) for each in self.findings if not fold]
         given += [value_of(box.last) for box in folded.boxes if box.last in inputs]
+        title = fold.title if fold else self.steps.title
+        if self.steps.wrt:
+            given += [
+                self._tangent(t) for t in (inputs if fold else [self.steps.wrt]) if t in self.totals
+            ]
+            steps = {
+                box: Section(f"Step {count}: {_about(box)}", [_forward(box), *self._push(box)])
+                for count, box in enumerate(ops, 1)
+            }
+            result = Section("Result", [self._tangent(fold.last if fold else self.root)])
+            return Narration(title, Section("Given", given), steps, {}, result)
         return Narration(
-            fold.title if fold else f"Backpropagation from {self.root.name}",
+            title,
             Section("Given", given),
             {box: Section(f"Forward: {_about(box)}", [_forward(box)]) for box in ops},
             {
@@ -88,15 +103,35 @@ class Narrator:
             Section("Gradients", [self._total(term) for term in inputs if term in self.totals]),
         )
 
-    def gradient(self, term: Term) -> Formula:
-        return derivative(self.root.name, term.name)
+    def _tangent(self, term: Term) -> Line:
+        if term not in self.totals:
+            return Line(
+                note=f"{term.name} does not depend on {self.steps.by}, so its tangent is 0."
+            )
+        note = self.steps.direction if term is self.steps.wrt else ""
+        return Fact(self.symbol(term), self.totals[term], note, term=term, role="gradient")
+
+    def _push(self, box: Box) -> list[Line]:
+        """The tangent of a box, after the share of each input if it is one op."""
+        term, total = box.last, self._tangent(box.last)
+        edges = [] if box.title else self.pushed[term]
+        named = {p.text: p for edge in edges[:MAX_EDGES] for p in edge.written.named}.values()
+        lines: list[Line] = [Fact(p, np.asarray(p.value), term=term, role="share") for p in named]
+        if len(edges) == 1:
+            total.formula = joined(self.symbol(term), " = ", edges[0].written)
+        elif edges:
+            for edge in edges[:MAX_EDGES]:
+                formula = joined(self.symbol(term), " += ", edge.written)
+                lines.append(Fact(formula, edge.share, term=term, role="share"))
+            total.note = f"The shares of its {len(edges):,} inputs add up."
+        return [*lines, total]
 
     def _is_reached(self, box: Box) -> bool:
         return any(term in self.edges for term in box.terms)
 
     def _add_up(self, term: Term) -> Line:
         """The total gradient of a tensor, and how its shares add up."""
-        shares, symbol, total = self.arriving[term], self.gradient(term), self.totals[term]
+        shares, symbol, total = self.arriving[term], self.symbol(term), self.totals[term]
         if not shares:
             return Line(joined(symbol, " = 1"), note="The backward pass starts here.")
         fact = Fact(symbol, total, term=term, role="gradient")
@@ -142,7 +177,7 @@ class Narrator:
 
     def _share(self, user: Term, source: Term, formula: Formula, parts: list[Array]) -> Fact:
         """What `user` sends to `source`. If no other op sends anything, that is its gradient."""
-        symbol, share = self.gradient(source), np.asarray(sum(parts[1:], parts[0]))
+        symbol, share = self.symbol(source), np.asarray(sum(parts[1:], parts[0]))
         if len(parts) == len(self.arriving[source]):
             return Fact(joined(symbol, " = ", formula), share, term=source, role="gradient")
         return Fact(joined(symbol, " += ", formula), share, term=user, role="share")
@@ -150,7 +185,7 @@ class Narrator:
     def _edge(self, edge: Edge, box: Box) -> list[Line]:
         term = edge.step.term
         source = term.sources[edge.position]
-        arrived, count = self.gradient(term), len(self.arriving[source])
+        arrived, count = self.symbol(term), len(self.arriving[source])
         notes = [_IN_WORDS[key]] if (key := (term.op, edge.position)) in _IN_WORDS else []
         if axes := [str(axis) for axis in edge.summed_axes]:
             notes.append(
@@ -170,7 +205,7 @@ class Narrator:
         share.note = " ".join(notes)
         if not edge.grad.ndim and edge.formula == written(number(edge.grad.item())).text:
             share.value = None  # no "1 = 1"
-            share.question = joined(self.gradient(source), " +=" if count > 1 else " =")
+            share.question = joined(self.symbol(source), " +=" if count > 1 else " =")
         return [*lines, share]
 
 

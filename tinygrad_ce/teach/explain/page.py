@@ -8,7 +8,7 @@ import string
 
 from ..render.typesetting import asset
 from .arrays import MAX_NUMBERS
-from .steps import BackwardPass
+from .steps import Steps
 from .views import Views
 
 STYLES = ("controls", "graph", "page")
@@ -16,7 +16,7 @@ SCRIPTS = "dom layout camera graph knowledge code listing dialogs keys stepper m
 COMPRESS_ABOVE = 60_000  # characters. The data of a small page stays readable.
 
 
-def page(steps: BackwardPass, skips_forward: bool = False, max_numbers: int = MAX_NUMBERS) -> str:
+def page(steps: Steps, skips_forward: bool = False, max_numbers: int = MAX_NUMBERS) -> str:
     """With `skips_forward`, it opens at the first step of the backward pass."""
     views = Views(steps)
     contents = views.data()
@@ -26,7 +26,7 @@ def page(steps: BackwardPass, skips_forward: bool = False, max_numbers: int = MA
     if len(data) > COMPRESS_ABOVE:
         data = packed(data)
     return string.Template(asset("page/page.html")).substitute(
-        title=html.escape(f"Backpropagation from {steps.terms[-1].name}"),
+        title=html.escape(steps.title),
         findings="".join(f"<button>⚠ {html.escape(f.kind)}</button>" for f in steps.findings),
         style=asset("document.css") + "".join(asset(f"page/{name}.css") for name in STYLES),
         data=data.replace("</", "<\\/").replace("<!--", "\\u003c!--"),

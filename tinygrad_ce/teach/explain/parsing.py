@@ -51,12 +51,8 @@ BINARY: dict[str, Function] = {
 }
 
 
-def graph_of(expression: str, assignments: Sequence[str]) -> Tensor:
-    """The expression's value, computed from a leaf for each "name=value".
-
-    >>> graph_of("relu(w*x + b)**2", ["w=2", "x=3", "b=-1"])
-    tensor(25., grad_fn=<pow>)
-    """
+def variables_in(assignments: Sequence[str]) -> dict[str, Tensor]:
+    """A leaf for each "name=value"."""
     variables = {}
     for assignment in assignments:
         name, sign, text = (part.strip() for part in assignment.partition("="))
@@ -66,6 +62,15 @@ def graph_of(expression: str, assignments: Sequence[str]) -> Tensor:
         if key in variables:
             raise ValueError(f"{name} has two values. Give it one.")
         variables[key] = tensor(numbers_in(text), requires_grad=True, name=name)
+    return variables
+
+
+def graph_of(expression: str, variables: dict[str, Tensor]) -> Tensor:
+    """The expression's value, computed from these leaves.
+
+    >>> graph_of("relu(w*x + b)**2", variables_in(["w=2", "x=3", "b=-1"]))
+    tensor(25., grad_fn=<pow>)
+    """
     result = _FormulaParser(expression, variables).value()
     if not result.requires_grad:
         raise ValueError(f"{expression.strip()[:60]!r} has no variable to differentiate. Use one.")

@@ -20,7 +20,7 @@ from ..render.text import listed
 from .frames import Frame, frames, header
 from .narration import Narrator
 from .slide_layout import Layout, laid_out
-from .steps import BackwardPass
+from .steps import Steps
 
 WIDTH, HEIGHT, MARGIN, DPI = 1920, 1080, 36, 144
 TYPE, LINE, PAD = 20, 24, 4  # the smallest type in a box, its line, and the room around it
@@ -31,7 +31,7 @@ FORWARD, INK, GREY = "#0072b2", "#1a1a1a", "#8a979e"
 SETTINGS = {"text.parse_math": False, "pdf.fonttype": 42}  # names stay text, in the PDF too
 
 
-def slides(steps: BackwardPass, depth: int | None, kind: str) -> bytes:
+def slides(steps: Steps, depth: int | None, kind: str) -> bytes:
     """The content of a "pdf" or a "gif" file."""
     file = io.BytesIO()
     settings = {**SETTINGS, "font.family": _fonts("".join(term.name for term in steps.terms))}
@@ -49,7 +49,7 @@ def slides(steps: BackwardPass, depth: int | None, kind: str) -> bytes:
     return file.getvalue()
 
 
-def readable_deck(steps: BackwardPass, depth: int | None) -> "Deck":
+def readable_deck(steps: Steps, depth: int | None) -> "Deck":
     """The most detailed slides that a hall can read. A layer may stand for its own weights."""
     narrator, limits = Narrator(steps), (30, 20, 14, 10, 7, 4, 2)
     choices = [(limit, parameters) for limit in limits for parameters in (True, False)]
@@ -59,7 +59,7 @@ def readable_deck(steps: BackwardPass, depth: int | None) -> "Deck":
     for most, (limit, parameters) in itertools.product((FEW_BOXES, MAX_BOXES), choices):
         folded = folding(limit=limit, parameters=parameters)
         shown = tuple(box.last for box in folded.boxes)
-        count = 2 + sum(1 + (term in steps.totals) for term in shown if term.op)
+        count = 2 + sum(1 + (term in narrator.edges) for term in shown if term.op)
         if count <= MAX_FRAMES and len(shown) <= most and shown not in tried:
             tried.add(shown)
             if (deck := Deck(narrator, folded)).scale >= 1:
@@ -77,7 +77,7 @@ class Deck:
     """Each box has room for the most that it ever shows, so nothing moves between frames."""
 
     def __init__(self, narrator: Narrator, folded: Folded) -> None:
-        self.frames = list(frames(narrator, folded))
+        self.frames, self.word = list(frames(narrator, folded)), narrator.steps.word
         self.strip = TITLE_LINE + STRIP_LINE * max(len(frame.strip) for frame in self.frames) + 16
         self.room = np.array([WIDTH - 2 * MARGIN, HEIGHT - self.strip - MARGIN])
         self.layout: Layout = laid_out({box: self._size(box) for box in folded.boxes}, self.room)
@@ -112,7 +112,7 @@ class Deck:
         y, room = self.strip - TITLE_LINE / 2, WIDTH - 2 * MARGIN
         title = _shortened(frame.title, "bold", (room - 340) * TYPE / TITLE_TYPE)
         _write(axes, WIDTH - 350, y, "value", TYPE + 2)
-        _write(axes, WIDTH - 270, y, "gradient", TYPE + 2, color=BACKWARD)
+        _write(axes, WIDTH - 270, y, self.word, TYPE + 2, color=BACKWARD)
         _write(axes, MARGIN, y, title, TITLE_TYPE, color=colour, weight="bold")
         _write(axes, WIDTH - MARGIN, y, f"{number} / {len(self.frames)}", TYPE + 2, ha="right")
         for row, text in enumerate(frame.strip):

@@ -2,6 +2,7 @@
 
 All views share one clock, so that the page knows in any view which numbers exist at a step. Leaves
 exist at time 0, the forward pass counts up through the ops, and the backward pass counts on.
+In forward mode, a tangent exists from the same time as its value.
 """
 
 import heapq
@@ -20,7 +21,7 @@ from ..render.text import plain
 from ..render.typesetting import section_html
 from .arrays import Arrays, sizes_html
 from .narration import Fact, Narration, Narrator, value_of
-from .steps import BackwardPass
+from .steps import Steps
 
 Record = dict[str, object]
 MAX_BOXES = 8000  # in all views together. Folds beyond that stay closed.
@@ -35,7 +36,7 @@ HINT = "Step with → and ←. Click a box to look inside it."
 class Views:
     """Collects all that the page shows, as records for JSON."""
 
-    def __init__(self, steps: BackwardPass) -> None:
+    def __init__(self, steps: Steps) -> None:
         self.steps, self.narrator = steps, Narrator(steps)
         self.drawn, self.listed = Arrays(), Arrays()
         self.forward_time = {term: i if term.op else 0 for i, term in enumerate(steps.terms, 1)}
@@ -65,6 +66,7 @@ class Views:
         others.sort(key=lambda term: bool(term.op))  # the leaves come first
         tensors += map(self._tensor, others[: max(MAX_TENSORS - len(tensors), 0)])
         return {
+            "derivative": self.steps.word,
             "views": views,
             "findings": findings,
             "tensors": tensors,
@@ -97,8 +99,9 @@ class Views:
     def _number(self, term: Term) -> int:
         return self.numbers.setdefault(term, len(self.numbers))
 
-    def _backward_time(self, term: Term) -> int:
-        return self.end - self.forward_time[term]
+    def _derivative_time(self, term: Term) -> int:
+        time = self.forward_time[term]
+        return time if self.steps.wrt else self.end - time
 
     def _view(self, number: int, folded: Folded, fold: Box | None, parent: int | None) -> Record:
         story = self.narrator.narrate(folded, fold)
@@ -114,6 +117,7 @@ class Views:
             | {"sources": [places[source] for source in box.sources]}
             for box in folded.boxes
         ]
+        story.result.lines += [] if fold else [Line(note=str(self.steps.cost))]
         frames = self._frames(story, places)
         return {"title": story.title, "parent": parent, "boxes": boxes, "frames": frames}
 
@@ -153,7 +157,7 @@ class Views:
                 "box": box and places[box],
                 "start": min(times),
                 "end": max(times),
-                "backward": 2 * min(times) > self.end,
+                "backward": 2 * min(times) > self.end and not self.steps.wrt,
             }
 
         # The page shows notes on folding and findings in its own way.
@@ -166,15 +170,16 @@ class Views:
             for first in inputs[:1]:
                 first.note = "It is computed from:"
             times = [self.forward_time[term] for term in box.terms]
-            frames.append(frame(Section(section.title, [*section.lines, *inputs]), box, times))
+            value, *tangents = section.lines
+            frames.append(frame(Section(section.title, [value, *inputs, *tangents]), box, times))
         for box, section in story.backward.items():
-            times = [self._backward_time(term) for term in box.terms]
+            times = [self._derivative_time(term) for term in box.terms]
             frames.append(frame(section, box, times, self._figures(box)))
         return [*frames, frame(story.result, None, [self.end])]
 
     def _figures(self, box: Box) -> list[Record]:
         """What a backward step shows in the page alone."""
-        key = f"s{self._backward_time(box.terms[0])}"
+        key = f"s{self._derivative_time(box.terms[0])}"
         if sizes := step_sizes(box, self.steps.totals):
             note, picture = "The size (norm) of the gradient at each time step:", sizes_html(sizes)
         elif not box.title and box.last.node and self._has_derivations(box.last):
@@ -188,7 +193,7 @@ class Views:
         if isinstance(line, Fact):
             record["question"] = line.question and line.question.text
             if line.role == "share":
-                record["key"] = f"s{self._backward_time(line.term)}"
+                record["key"] = f"s{self._derivative_time(line.term)}"
             else:
                 record["key"] = f"{line.role[0]}{self._number(line.term)}"
             if line.role == "gradient" or line.value is line.term.value:
@@ -209,7 +214,7 @@ class Views:
         if term in self.steps.totals:
             senders = [edge.step.term for edge in self.narrator.arriving[term]]
             record["grads"] = self.listed.add(self.steps.totals[term])
-            record["gradAt"] = max(map(self._backward_time, senders or [term]))
+            record["gradAt"] = max(map(self._derivative_time, senders or [term]))
         return record
 
     def _in_view(self, term: Term) -> Record:
@@ -217,7 +222,7 @@ class Views:
         record: Record = {"value": self.drawn.add(term.value)}
         if term in self.steps.totals:
             record["grad"] = self.drawn.add(self.steps.totals[term])
-            record["symbol"] = self.narrator.gradient(term).text
+            record["symbol"] = self.steps.symbol(term).text
         if source := term.source:
             self.files.setdefault(source.lines, set()).add(source.line)
             file = list(self.files).index(source.lines)
@@ -232,7 +237,7 @@ class Views:
         assert term.node is not None
         logits = term.sources[0]
         is_whole = len(self.narrator.arriving[logits]) == 1
-        sent = f"g{self._number(logits)}" if is_whole else f"s{self._backward_time(term)}"
+        sent = f"g{self._number(logits)}" if is_whole else f"s{self._derivative_time(term)}"
         rows = _rows_html(term.node, self.steps.totals[term], losses)
         return {"derivations": rows, "derives": [f"v{self._number(term)}", sent]}
 

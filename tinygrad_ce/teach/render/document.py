@@ -1,6 +1,6 @@
 """A document that is independent of its format: sections of formulas, with their numbers."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from ...files import FilePath, write_whole
 from .figures import Figure
 from .notation import Formula
 from .text import fits, grid, short, summary
+
+Table = Sequence[Sequence[Formula | str]]
 
 
 @dataclass
@@ -24,8 +26,9 @@ class Line:
 class Section:
     title: str
     lines: list[Line] = field(default_factory=list)
-    table: list[list[str]] = field(default_factory=list)  # after the lines; its header first
+    table: Table = field(default_factory=list)  # after the lines; its header first
     figure: Figure | None = None  # after the lines, in HTML only
+    is_left_aligned: bool = False  # all of the table. Otherwise only its first column is.
 
 
 @dataclass

@@ -33,7 +33,8 @@ _INFIX = {
     "beside": ("", "", PRODUCT, POWER, ATOM),
 }
 _RAISED = str.maketrans("0123456789−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
-_LOWERED = str.maketrans("0123456789ijkn", "₀₁₂₃₄₅₆₇₈₉ᵢⱼₖₙ")
+_ACCENTS = {"\u0304": "bar", "\u0307": "dot"}
+_LOWERED = str.maketrans("0123456789-ijkn", "₀₁₂₃₄₅₆₇₈₉₋ᵢⱼₖₙ")
 
 
 @dataclass(frozen=True, eq=False)
@@ -164,8 +165,11 @@ def _name_in_latex(label: str) -> str:
     """A name stays as typed, but "w1" is set as w₁."""
     if made_up := re.fullmatch("‹([^‹›]+)›", label):
         return rf"\langle {_name_in_latex(made_up[1])}\rangle "
-    if step := re.fullmatch("(.+?)([₀-₉][₀-₉.]*)", label):
-        return f"{{{_name_in_latex(step[1])}}}_{{{unicodedata.normalize('NFKC', step[2])}}}"
+    if step := re.fullmatch("(.+?)(₋?[₀-₉][₀-₉.]*)", label):
+        index = unicodedata.normalize("NFKC", step[2]).replace("−", "-")
+        return f"{{{_name_in_latex(step[1])}}}_{{{index}}}"
+    if label[1:2] in _ACCENTS and re.fullmatch("[A-Za-z].[0-9]*", label):
+        return rf"\{_ACCENTS[label[1]]}{{{label[0]}}}{_name_in_latex(label[0] + label[2:])[1:]}"
     if re.fullmatch(r"\w[0-9]*", label) and (label[0] in MATH or re.match("[A-Za-z]", label)):
         return MATH.get(label[0], label[0]) + (f"_{{{label[1:]}}}" if label[1:] else "")
     return r"\ldots" if label == "…" else rf"\text{{{escape(label)}}}"

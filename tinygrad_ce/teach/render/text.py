@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -67,11 +68,20 @@ def grid(array: Array, style: Style = short) -> list[list[str]]:
     return [[style(value) for value in row] for row in rows.tolist()]
 
 
-def aligned(rows: list[list[str]], labelled: bool = False) -> list[str]:
-    """Align the columns to the right. If `labelled`, the first is aligned to the left."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    rows = [[row[0].ljust(widths[0]), *row[1:]] for row in rows] if labelled else rows
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+def aligned(rows: list[list[str]], left: int = 0) -> list[str]:
+    """Align the first `left` columns to the left, and the others to the right."""
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+
+    def padded(column: int, text: str) -> str:
+        gap = " " * (widths[column] - _width(text))
+        return text + gap if column < left else gap + text
+
+    return ["  ".join(map(padded, range(len(row)), row)) for row in rows]
+
+
+def _width(text: str) -> int:
+    """An accent, such as the dot of v̇, takes no room of its own."""
+    return len(text) if text.isascii() else sum(not unicodedata.combining(sign) for sign in text)
 
 
 def fits(array: Array, rows: int, columns: int) -> bool:

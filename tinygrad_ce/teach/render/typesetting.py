@@ -8,9 +8,10 @@ from importlib import resources
 from pathlib import Path
 
 from ...files import FilePath
-from .document import Document, Line, Section, save_as
+from .document import Document, Line, Section, Table, save_as
 from .figures import captioned, figure
 from .latex import escape, latex_number
+from .notation import Formula
 from .text import WIDTH, aligned, wrapped
 
 MAX_STATIC_LINES = 200
@@ -61,6 +62,12 @@ def _equation(document: Document, line: Line) -> list[str]:
     return [f"{head} = {rows[0]}", *(" " * (len(head) + 3) + row for row in rows[1:])]
 
 
+def _alignment(section: Section) -> str:
+    """An l or an r for each column of its table."""
+    count = len(section.table[0]) if section.table else 0
+    return "l".ljust(count, "l" if section.is_left_aligned else "r")
+
+
 def as_text(document: Document) -> str:
     parts = [document.title]
     for section in document.sections:
@@ -68,7 +75,8 @@ def as_text(document: Document) -> str:
         for line in section.lines:
             parts += [f"  {row}" for row in wrapped(line.note)]
             parts += [f"    {row}" for row in _equation(document, line)]
-        parts += [f"    {row}" for row in aligned(section.table, labelled=True)]
+        rows = [[*map(str, row)] for row in section.table]
+        parts += [f"    {row}".rstrip() for row in aligned(rows, _alignment(section).count("l"))]
     return "\n".join(parts)
 
 
@@ -84,10 +92,14 @@ def as_markdown(document: Document) -> str:
         for line in section.lines:
             code = "\n".join(f"    {row}" for row in _equation(document, line))
             parts += filter(None, [literal(line.note), code])
-        if rows := [[*map(literal, row)] for row in section.table]:
-            rows.insert(1, ["---"] + ["--:"] * (len(rows[0]) - 1))
+        if rows := [[literal(str(cell)) for cell in row] for row in section.table]:
+            rows.insert(1, ["---" if side == "l" else "--:" for side in _alignment(section)])
             parts.append("\n".join(f"| {' | '.join(row)} |" for row in rows))
     return "\n\n".join(parts) + "\n"
+
+
+def _latex_cell(cell: Formula | str) -> str:
+    return escape(cell) if isinstance(cell, str) else rf"\({cell.latex}\)"
 
 
 def as_latex(document: Document) -> str:
@@ -105,9 +117,8 @@ def as_latex(document: Document) -> str:
                 math += f" = {matrix if line.value is not None and line.value.ndim else rows}"
             parts += filter(None, [escape(line.note), math and rf"\fitted{{{math}}}"])
         if section.table:
-            rows = r" \\ ".join(" & ".join(map(escape, row)) for row in section.table)
-            columns = "l".ljust(len(section.table[0]), "r")
-            parts.append(rf"\begin{{tabular}}{{{columns}}}{rows}\end{{tabular}}")
+            rows = r" \\ ".join(" & ".join(map(_latex_cell, row)) for row in section.table)
+            parts.append(rf"\begin{{tabular}}{{{_alignment(section)}}}{rows}\end{{tabular}}")
     body = "\n\n".join(parts)
     foreign = sorted({ord(sign) for sign in body if ord(sign) > 255})
     return string.Template(asset("document.tex")).substitute(
@@ -117,8 +128,8 @@ def as_latex(document: Document) -> str:
     )
 
 
-def html_table(rows: list[list[str]], attributes: str = "") -> str:
-    body = "".join("<tr><td>" + "<td>".join(map(html.escape, row)) for row in rows)
+def html_table(rows: Table, attributes: str = "") -> str:
+    body = "".join("<tr><td>" + "<td>".join(html.escape(str(x)) for x in row) for row in rows)
     return f"<table{attributes}>{body}</table>"
 
 
@@ -144,7 +155,8 @@ def section_html(document: Document, section: Section) -> str:
     if section.figure:
         parts.append(captioned(section.figure))
     if section.table:
-        parts.append(html_table(section.table, ' class="report"'))
+        classes = "report left" if section.is_left_aligned else "report"
+        parts.append(html_table(section.table, f' class="{classes}"'))
     return "".join(parts)
 
 

@@ -23,7 +23,7 @@ function fillDetails(data, index, guard) {
   slice.placeholder = `such as ${shape.map((_, axis) => (axis < shape.length - 1 ? "0" : "0:10")).join(", ")}`;
   slice.oninput = () => byId("values").replaceChildren(
     part(tensor.name, tensor.value, tensor.values, `v${index}`),
-    "grads" in tensor ? part(tensor.symbol ?? "Its gradient", tensor.grad, tensor.grads, `g${index}`) : "");
+    "grads" in tensor ? part(tensor.symbol ?? `Its ${data.derivative}`, tensor.grad, tensor.grads, `g${index}`) : "");
   slice.oninput();
   byId("choice").hidden = rows.length === 0;
   if (row.rows !== rows) row.replaceChildren(...rows.map((_, number) => new Option(number)));
