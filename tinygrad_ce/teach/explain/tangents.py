@@ -1,7 +1,6 @@
 """Forward mode: each op's tangent, from the tangents of its inputs, with their formulas."""
 
 import contextlib
-import copy
 import functools
 from dataclasses import dataclass, replace
 from typing import Any
@@ -64,7 +63,7 @@ class TangentEdge:
         biases = [i for i, label in enumerate(node.op.inputs) if label == "bias"]
         args = [None if i in biases else arg for i, arg in enumerate(node.args)]
         args[self.position] = tangent
-        node = replace(node, args=args, options=copy.deepcopy(node.options))  # it may write to them
+        node = replace(node, args=args)
         node.out = run_forward(node)
         sources = self.term.sources | {self.position: Term(tangent, None, name=self.symbol.text)}
         parts = tuple(name(x.name) for i, x in sources.items() if args[i] is not None)

@@ -62,9 +62,11 @@ class Stepper {
   }
 
   // The first step of the whole graph has no box of its own, and shows the loss.
+  // Forward mode goes the other way, from the first box to the last.
   centre() {
     const isStart = this.view.parent === null && this.view.position === 0;
-    this.graph.camera.centre(this.graph.nodes.at(this.frame.box ?? (isStart ? -1 : 0)));
+    const showsLast = this.data.derivative === "tangent" ? this.view.position > 0 : isStart;
+    this.graph.camera.centre(this.graph.nodes.at(this.frame.box ?? (showsLast ? -1 : 0)));
   }
 
   inspect(index) {
