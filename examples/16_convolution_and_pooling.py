@@ -134,7 +134,8 @@ teach.show(teach.plot({"loss": losses}, xlabel="step", ylabel="loss", log="y"), 
 #   largest input gets all of $g$, and the others get 0. In a tie, the first one gets it.
 #
 # Both pictures pool the same image in four windows of $2 \times 2$, and the upstream gradients are
-# 4, 8, 12 and 16. In each picture, find where the 16 goes.
+# 4, 8, 12 and 16. In each picture, find where the 16 goes. The pictures count the pixels as
+# parameters only because we ask for their gradient.
 
 
 # %%

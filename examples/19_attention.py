@@ -125,7 +125,8 @@ teach.show(chart, "19_scale.svg")
 #
 # In **self-attention**, the queries, keys and values all come from the same sequence $X$. A
 # language model predicts the next item, so a position must not read any later position. A **causal
-# mask** sets those scores to $-\infty$ before the softmax. Their weights are then $e^{-\infty} = 0$.
+# mask** sets those scores to $-\infty$ before the softmax. Their weights are then
+# $e^{-\infty} = 0$.
 #
 # The backward pass needs no new step. The formula for $dS$ has the factor $P$, so a masked score
 # gets a gradient of exactly 0.
