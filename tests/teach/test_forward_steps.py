@@ -18,8 +18,6 @@ def forward(y, x, **options):
 
 @pytest.mark.parametrize("case", DIFFERENTIABLE, ids=repr)
 def test_tangents_agree_with_reverse_mode(case):
-    if case.call == "2.5**x":
-        pytest.xfail("on tensors, the rule of pow rounds a Python number as its base to float32")
     inputs, rng = case.tensors(), np.random.default_rng(1)
     y = case(*inputs) * 1
     g = rng.normal(size=y.shape)

@@ -24,7 +24,7 @@ def _exponentials(z: Array, axis: Axes) -> tuple[Array, Array, Array, Array]:
     peak = peaks(z, axis) if runs_in_numpy(z) and z.size > FEW else _maxima(z, axis)
     shifted = z - peak  # so that no exponential overflows
     exponentials = np.exp(shifted)
-    tops = np.floor(exponentials)  # 1 for the top class and any that tie with it, and otherwise 0
+    tops = np.astype(shifted == 0, z.dtype)  # 1 for the top class and any that tie with it
     rest = total(exponentials - tops, axis, keepdims=True) + (total(tops, axis, keepdims=True) - 1)
     return peak, shifted, exponentials, rest
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.tools import Array
+from ...engine.tools import PACKAGE, Array
 
 HINTS = {
     "missing-upstream": "is only the local derivative. The chain rule multiplies it by g.",
@@ -63,7 +63,8 @@ def pattern(given: Array, truth: Array) -> str:
 def line_of(function: Callable[..., Any]) -> str:
     try:
         lines, number = inspect.getsourcelines(function)
-        return _line(inspect.getfile(function), number, lines[0])
+        path = inspect.getfile(inspect.unwrap(function))
+        return "" if path.startswith(PACKAGE) else _line(path, number, lines[0])
     except (OSError, TypeError):  # it has no source
         return ""
 
