@@ -25,30 +25,25 @@
 # close to $-400$? Choose one, and then run the cell.
 
 # %%
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
 from tinygrad_ce import teach
 from tinygrad_ce.nn import functional as F
 
 z = tg.linspace(-6, 6, 100, requires_grad=True)
-losses = F.binary_cross_entropy_with_logits(z, tg.ones(100), reduction="none")
+losses = F.binary_cross_entropy_with_logits(z, tg.ones(100), reduction="none")  # one for each z
 losses.sum().backward()  # each logit affects only its own loss, so it gets only that gradient
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(9, 3.5), layout="constrained")
-left.plot(z.detach(), losses.detach())
-left.set(xlabel="logit z", ylabel="L", title="The loss, when the truth is yes")
-right.plot(z.detach(), z.grad)
-right.set(xlabel="logit z", ylabel="∂L/∂z", title="Its gradient")
-teach.show(figure, "02_cost.png")
+left = teach.plot({"L": (z, losses)}, title="The loss, when the truth is yes", xlabel="logit z")
+right = teach.plot({"∂L/∂z": (z, z.grad)}, title="Its gradient", xlabel="logit z")
+teach.show(left + right, "02_cost.svg")
 
 # %% [markdown]
 # ## Why the gradient is $p - y$
 #
 # On the right of each plot, the model is confidently right. The loss and the gradient are both
-# almost 0, so this example hardly changes the weights. On the left, the model is confidently
-# wrong. The loss grows without limit, but the gradient stays near $-1$, so learning continues at a
-# steady rate.
+# almost 0, so the model has little to learn from this example. On the left, the model is
+# confidently wrong. The loss grows without limit, but the gradient stays near $-1$, so learning
+# continues at a steady rate.
 #
 # The chain rule shows why. The two local derivatives are
 #
@@ -67,8 +62,8 @@ teach.show(figure, "02_cost.png")
 teach.show(tg.derive([-6.0], 1), "02_derivation.html")
 
 # %% [markdown]
-# Gradient descent moves *against* the gradient. Here the gradient is negative, so the logit rises,
-# and yes becomes more probable.
+# A model learns by **gradient descent**, which takes small steps *against* the gradient. Here the
+# gradient is negative, so the logit rises, and yes becomes more probable.
 #
 # In practice we train on a **batch** of $N$ examples, and the loss is the mean of their losses.
 # Each logit appears in only one term of that mean, so its gradient is $(p_i - y_i)/N$.
@@ -100,6 +95,7 @@ loss2 = F.binary_cross_entropy_with_logits(z2, y2)
 dz2 = (tg.sigmoid(z2) - y2) / 3  # solution
 # wrong: dz2 = tg.sigmoid(z2) - y2
 # wrong: dz2 = tg.sigmoid(z2) / 3
+# wrong: dz2 = (y2 - tg.sigmoid(z2)) / 3
 verdict = tg.check_gradient(loss2, z2, dz2)
 print(verdict)
 
@@ -118,8 +114,10 @@ b = tg.tensor(0.2, requires_grad=True)
 z3 = w * x3 + b
 loss3 = F.binary_cross_entropy_with_logits(z3, y3)
 dz3 = (tg.sigmoid(z3) - y3) / 4  # solution
+# wrong: dz3 = tg.sigmoid(z3) - y3
 dw = (dz3 * x3).sum()  # solution
 # wrong: dw = (dz3 * x3).mean()
+# wrong: dw = dz3.sum() * x3.sum()
 db = dz3.sum()  # solution
 # wrong: db = dz3.mean()
 verdict = tg.check_backward(loss3, {z3: dz3, w: dw, b: db})

@@ -18,8 +18,6 @@
 # run the cell.
 
 # %%
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
 from tinygrad_ce import teach
 from tinygrad_ce.nn import functional as F
@@ -40,7 +38,8 @@ teach.show(tg.derive([10.0, 0.0, 0.0], 1, loss="mse"), "05_derivation.html")
 # but MSE has none. So the model learns very little from its worst mistakes.
 #
 # Let us run gradient descent on the logits themselves. Each step subtracts the gradient, times a
-# **learning rate** of 0.5. We start from $(5, 0, 0)$, which is a milder mistake.
+# **learning rate** of 0.5. We start from $(5, 0, 0)$, which is a milder mistake. The step is not
+# part of the loss, so it goes inside `tg.no_grad()`, where no op is recorded.
 
 # %%
 y = tg.tensor([0.0, 1.0, 0.0])
@@ -49,20 +48,17 @@ losses = {
     "MSE after a softmax": lambda z: F.mse_loss(z.softmax(0), y),
 }
 
-figure, axes = plt.subplots(figsize=(7, 3.5), layout="constrained")
-for (name, loss_of), style in zip(losses.items(), ["-", "--"], strict=True):
+probabilities = {name: [] for name in losses}
+for name, loss_of in losses.items():
     z = tg.tensor([5.0, 0.0, 0.0], requires_grad=True)
-    probabilities = []
     for _ in range(200):
-        probabilities.append(z.softmax(0)[1].item())
+        probabilities[name].append(z.softmax(0)[1].item())
         z.grad = None  # or backward() would add to the gradient of the last step
         loss_of(z).backward()
         with tg.no_grad():
             z -= 0.5 * z.grad
-    axes.plot(probabilities, style, label=name)
-axes.set(xlabel="step", ylabel="probability of the true class")
-axes.legend()
-teach.show(figure, "05_recovery.png")
+picture = teach.plot(probabilities, xlabel="step", ylabel="probability of the true class")
+teach.show(picture, "05_recovery.svg")
 
 # %% [markdown]
 # Cross-entropy corrects the mistake in a few steps. MSE stays on a flat part of the loss for about
@@ -70,19 +66,39 @@ teach.show(figure, "05_recovery.png")
 #
 # ## Does it matter for a network?
 #
-# The next cell trains a small network to separate the arms of a spiral. It also tries **linear
-# MSE**, which compares the outputs directly with $y$, and so has no softmax to saturate. The losses
-# differ in scale, so each one uses the best of three learning rates.
+# A real model computes its logits from an input, and gradient descent changes the numbers that it
+# uses, its **weights**. The next cell trains such a model, a small network, to tell which of three
+# arms of a spiral a point lies on. You will build one in lesson 7. Here we only look at its
+# **accuracy**, the share of points that it puts in the right class.
+#
+# The network starts once from ordinary random weights, and once from weights that are confidently
+# wrong. We also try **linear MSE**, which compares the outputs directly with $y$, and so has no
+# softmax to saturate. The losses differ in scale, so each one uses the best of three learning
+# rates.
 
 # %%
-teach.show(Comparison(["spiral"], seeds=1, steps=200), "05_comparison.html")
+comparison = Comparison(["spiral"], seeds=1, steps=200)
+
+
+def accuracy_from(start):
+    curves = {
+        loss: result.curves.mean(0)
+        for (_, its_start, loss), result in comparison.results.items()
+        if its_start == start
+    }
+    title = f"{start.capitalize()} start"
+    return teach.plot(curves, title=title, xlabel="step", ylabel="accuracy", ylim=(-0.02, 1.02))
+
+
+teach.show(accuracy_from("ordinary") + accuracy_from("confidently wrong"), "05_comparison.svg")
 
 # %% [markdown]
-# From ordinary random weights, all three losses reach a similar accuracy, although MSE after a
+# From ordinary random weights, all three losses reach an accuracy above 90%, although MSE after a
 # softmax needs more steps. Hui and Belkin (2021) also found that linear MSE can match cross-entropy
-# on many real tasks. From a confidently wrong start, MSE after a softmax is still no better than
-# guessing at the end. Cross-entropy is the usual choice because it learns quickly in both cases,
-# and because it trains the model to give probabilities.
+# on many real tasks. From a confidently wrong start, cross-entropy recovers first, and MSE after a
+# softmax still gets more than a third of the points wrong at the end. Cross-entropy is the usual
+# choice because it learns quickly in both cases, and because it trains the model to give
+# probabilities.
 #
 # ## Exercise 1
 #
@@ -130,6 +146,7 @@ dp3 = 2 * (p3 - y3) / 9  # solution
 # wrong: dp3 = 2 * (p3 - y3) / 3
 dz3 = p3 * (dp3 - (dp3 * p3).sum(1, keepdim=True))  # solution
 # wrong: dz3 = dp3 * p3 * (1 - p3)
+# wrong: dz3 = p3 * (dp3 - (dp3 * p3).sum(1))
 # wrong: dz3 = p3 * (dp3 - (dp3 * p3).sum())
 verdict = tg.check_backward(loss3, {p3: dp3, z3: dz3})
 print(verdict)

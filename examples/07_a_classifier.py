@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 6. A classifier
+# # 7. A classifier
 #
 # You know the gradient that cross-entropy sends to the logits. In this lesson you put a network
 # under those logits, and train it. The data is a spiral with three arms. Each point has two
@@ -18,25 +18,26 @@
 # each class get? What is the first loss, $-\log p$? Write down a number before you run the cell.
 
 # %%
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
 from tinygrad_ce import nn, teach
 from tinygrad_ce.nn import functional as F
-from tinygrad_ce.teach.plots import decision_boundary
 from tinygrad_ce.teach.toys import toy
 
-tg.manual_seed(0)
 x, y = toy("spiral")
-w1, b1, w2, b2 = tg.randn(2, 32), tg.zeros(32), tg.randn(32, 3) * 0.001, tg.zeros(3)
-weights = [w.requires_grad_() for w in (w1, b1, w2, b2)]
 
 
-def by_hand(x):
+def first_weights():
+    tg.manual_seed(0)
+    weights = tg.randn(2, 32), tg.zeros(32), tg.randn(32, 3) * 0.001, tg.zeros(3)
+    return [w.requires_grad_() for w in weights]
+
+
+def by_hand(x, weights):
+    w1, b1, w2, b2 = weights
     return tg.tanh(x @ w1 + b1) @ w2 + b2
 
 
-print(f"First loss: {F.cross_entropy(by_hand(x), y):.2f}")
+print(f"First loss: {F.cross_entropy(by_hand(x, first_weights()), y):.2f}")
 
 # %% [markdown]
 # Each class gets $p \approx 1/3$, so the loss is $\log 3 \approx 1.10$. Make this check on every
@@ -53,8 +54,9 @@ print(f"First loss: {F.cross_entropy(by_hand(x), y):.2f}")
 # `backward()` *adds* to `.grad`, so we clear each gradient after we have used it.
 
 # %%
+weights = first_weights()
 for _ in range(600):
-    loss = F.cross_entropy(by_hand(x), y)
+    loss = F.cross_entropy(by_hand(x, weights), y)
     loss.backward()
     with tg.no_grad():
         for w in weights:
@@ -65,9 +67,13 @@ print(f"Loss after training: {loss:.3f}")
 # %% [markdown]
 # ## The same loop with modules
 #
-# A module keeps the weights for you, and an optimizer does the update. The loop still has the same
-# four parts: clear, forward, backward and update. Adam is an optimizer that adapts the size of the
-# move for each weight. We train one network with a ReLU, $\max(0, u)$, and one with no activation.
+# A **module** keeps the weights for you: `nn.Linear` is one linear layer, and `nn.Sequential` runs
+# modules in a row. An **optimizer** does the update. The loop still has the same four parts:
+# clear, forward, backward and update. Adam is an optimizer that adapts the size of the move for
+# each weight.
+#
+# The function between the layers is called the **activation**. We train one network with a
+# **ReLU**, $\max(0, u)$, in place of tanh, and one with no activation.
 
 
 # %%
@@ -83,19 +89,29 @@ def train(activation):
     return model
 
 
-networks = {"tanh": by_hand, "ReLU": train(nn.ReLU()), "no activation": train(nn.Identity())}
-figure, panels = plt.subplots(1, 3, figsize=(10, 3.6))
-for axes, (name, network) in zip(panels, networks.items(), strict=True):
-    decision_boundary(axes, network, x, y)
-    axes.set_title(f"{name}: {(network(x).argmax(1) == y).float().mean():.0%} right")
-teach.show(figure, "06_boundaries.svg")
+def accuracy(network):
+    return (network(x).argmax(1) == y).float().mean().item()
+
+
+networks = {
+    "tanh": lambda x: by_hand(x, weights),
+    "ReLU": train(nn.ReLU()),
+    "no activation": train(nn.Identity()),
+}
+left, middle, right = (
+    teach.plot(points=(x, y), model=network, title=f"{name}: {accuracy(network):.0%} right")
+    for name, network in networks.items()
+)
+teach.show(left + middle + right, "07_boundaries.svg")
 
 # %% [markdown]
-# The shading shows the class that each network predicts. The tanh network draws smooth curves. The
-# ReLU network joins straight pieces. The third network can draw only straight borders, because
-# $(X W_1) W_2 = X (W_1 W_2)$: two linear layers in a row are one linear layer.
+# The shading shows the class that each network predicts, and the border between two classes is the
+# **decision boundary**. The first two networks get nearly every point right. The tanh network
+# draws smooth curves, and the ReLU network joins straight pieces. The third network can draw only
+# straight borders, because $(X W_1) W_2 = X (W_1 W_2)$: two linear layers in a row are one linear
+# layer.
 #
-# These scores are for the training points. Lesson 10 tests a model on data that it has not seen.
+# These scores are for the training points. Lesson 14 tests a model on data that it has not seen.
 #
 # ## Exercise 1
 #
@@ -119,8 +135,8 @@ print(verdict)
 # ## Exercise 2
 #
 # The weight in row $j$ and column $k$ joins feature $j$ to logit $k$. Its gradient is
-# $\sum_n H_{nj} E_{nk}$. Write all these sums as one matrix product, with the shape of `top`.
-# In Python, `A @ B` is a matrix product and `A.T` is the transpose.
+# $\sum_n H_{nj} E_{nk}$. Write all these sums as one matrix product, with the shape of `top`, as in
+# lesson 6.
 
 # %% tags=["exercise"]
 tg.manual_seed(2)
@@ -130,24 +146,28 @@ logits = hidden @ top
 error = (logits.softmax(1) - F.one_hot(labels)) / 5
 d_top = hidden.T @ error  # solution
 # wrong: d_top = error.T @ hidden
+# wrong: d_top = hidden.T @ error / 5
 verdict = tg.check_gradient(F.cross_entropy(logits, labels), top, d_top)
 print(verdict)
 
 # %% [markdown]
 # ## Exercise 3
 #
-# Now reach the first layer. Send `error` back through `top`, then through the tanh, whose slope is
-# $1 - H^2$, and then to `bottom`. You may add lines for the steps in between.
+# Now reach the first layer. Send `error` back through `top`, then through a ReLU, and then to
+# `bottom`. The slope of a ReLU is 1 where its input is positive, and 0 elsewhere. A comparison such
+# as `a > 0` gives such ones and zeros. You may add lines for the steps in between.
 
 # %% tags=["exercise"]
 tg.manual_seed(3)
 points, labels = tg.randn(5, 2), tg.tensor([0, 1, 2, 0, 0])
 bottom, top = tg.randn(2, 4, requires_grad=True), tg.randn(4, 3)
-hidden = tg.tanh(points @ bottom)
+hidden = tg.relu(points @ bottom)
 logits = hidden @ top
 error = (logits.softmax(1) - F.one_hot(labels)) / 5
-d_bottom = points.T @ ((error @ top.T) * (1 - hidden**2))  # solution
+d_bottom = points.T @ ((error @ top.T) * (hidden > 0))  # solution
 # wrong: d_bottom = points.T @ (error @ top.T)
-# wrong: d_bottom = points.T @ (1 - hidden**2)
+# wrong: d_bottom = points.T @ ((error @ top.T) * (hidden >= 0))
+# wrong: d_bottom = points.T @ ((error @ top.T) * hidden)
+# wrong: d_bottom = points.T @ tg.relu(error @ top.T)
 verdict = tg.check_gradient(F.cross_entropy(logits, labels), bottom, d_bottom)
 print(verdict)

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 14. Learning rate and momentum
+# # 11. Learning rate and momentum
 #
 # Backpropagation says which way is downhill. It does not say how far to go. Gradient descent
 # takes the step $w \leftarrow w - \eta \, \partial L / \partial w$, and you must choose the
@@ -28,15 +28,15 @@
 #
 # We take 40 steps in this valley, with the learning rates 0.01, 0.07 and 0.082. Work out the
 # factor for $w_2$ in each case. Which path is smooth, which zigzags inwards, and which diverges?
+# A fourth run has momentum. The optimizer `SGD` takes exactly the steps above.
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 
 import tinygrad_ce as tg
 from tinygrad_ce import nn
 from tinygrad_ce.nn import functional as F
-from tinygrad_ce.teach import check_answer, show
+from tinygrad_ce.teach import check_answer, plot, show
 from tinygrad_ce.teach.toys import toy
 
 
@@ -53,23 +53,20 @@ def descend(curvatures, lr, momentum=0.0, steps=40):
     return np.array(path)
 
 
-w1, w2 = np.meshgrid(np.linspace(-0.3, 1.1, 40), np.linspace(-2, 2, 40))
-figure, panels = plt.subplots(1, 4, figsize=(11, 3), sharey=True)
-settings = [(0.01, 0), (0.07, 0), (0.082, 0), (0.04, 0.65)]
-for axes, (lr, momentum) in zip(panels, settings, strict=True):
-    path = descend([1.0, 25.0], lr, momentum)
-    axes.contour(w1, w2, (w1**2 + 25 * w2**2) / 2, [0.1, 0.5, 2, 8, 32], colors="lightgray")
-    axes.plot(*path.T, ".-", linewidth=0.7)
-    axes.plot(0, 0, "k+")
-    axes.set(title=f"η = {lr}, β = {momentum}", xlabel="w₁", ylim=(-2, 2))
-    print(f"η = {lr}, β = {momentum}: ends {np.linalg.norm(path[-1]):.4f} from the minimum")
-panels[0].set_ylabel("w₂")
-figure.subplots_adjust(left=0.06, right=0.98, bottom=0.17)
-show(figure, "14_valley.svg")
+def valley(lr, momentum):
+    path, angle = descend([1.0, 25.0], lr, momentum), np.linspace(0, 2 * np.pi, 100)
+    title = f"η = {lr}, β = {momentum}"
+    print(f"{title}: ends {np.linalg.norm(path[-1]):.4f} from the minimum")
+    curves = {"path": (path[:, 0], path[:, 1]), "where L = 0.5": (np.cos(angle), np.sin(angle) / 5)}
+    axes = {"xlabel": "w₁", "ylabel": "w₂", "xlim": (-0.3, 1.1), "ylim": (-2, 2)}
+    return plot(curves, points={"minimum": (0, 0)}, title=title, **axes)
+
+
+show(valley(0.01, 0) + valley(0.07, 0) + valley(0.082, 0) + valley(0.04, 0.65), "11_valley.svg")
 
 # %% [markdown]
 # The factors for $w_2$ are 0.75, −0.75 and −1.05. The first path soon reaches the floor of the
-# valley, but is still far from the minimum at the cross. The second zigzags inwards, and the
+# valley, but is still far from the minimum at the dot. The second zigzags inwards, and the
 # third leaves the picture. The fourth has momentum, and ends closest.
 #
 # ## A real network
@@ -92,22 +89,21 @@ def train(lr, momentum):
     return run
 
 
-figure, axes = plt.subplots(figsize=(7, 4))
+runs = {}
 for lr, momentum in [(0.0001, 0), (1000, 0), (0.3, 0), (0.3, 0.9)]:
-    run = train(lr, momentum)
-    axes.semilogy(run.losses, label=f"η = {lr}, β = {momentum}")
-    print(f"η = {lr}, β = {momentum}: {run}\n")
-axes.set(xlabel="step", ylabel="loss")
-axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-figure.tight_layout()
-show(figure, "14_losses.svg")
-show(run, "14_momentum.html")
+    name = f"η = {lr}, β = {momentum}"
+    runs[name] = train(lr, momentum)
+    print(f"{name}: {runs[name]}\n")
+curves = {name: run.losses for name, run in runs.items()}
+show(plot(curves, xlabel="step", ylabel="loss", log="y"), "11_losses.svg")
+show(runs["η = 0.3, β = 0.9"], "11_momentum.html")
 
 # %% [markdown]
 # The smallest rate leaves the loss near $\log 3 \approx 1.1$, which is the loss of guessing among
-# three classes. The largest makes it far worse than guessing. A rate of 0.3 learns, and with
-# momentum it learns much faster. In practice, try rates that differ by factors of about 3, and
-# keep one a little below the first that is unstable.
+# three classes. The largest throws it up to hundreds of times that. Its loss then jumps up and
+# down, and where it ends is a matter of luck. A rate of 0.3 learns, and with momentum it learns
+# much faster. In practice, try rates that differ by factors of about 3, and keep one a little below
+# the first that is unstable.
 #
 # The report is of the run with momentum. Drag its slider to see the decision boundary bend.
 #
@@ -117,16 +113,23 @@ show(run, "14_momentum.html")
 
 
 # %% tags=["exercise"]
+def after_one_step(rate):
+    return descend([10.0], float(rate), steps=1)[-1, 0]
+
+
 def is_the_limit(rate):
-    below, above = (descend([10.0], rate * factor, steps=1) for factor in (0.98, 1.02))
-    return abs(below[-1, 0]) < 1 < abs(above[-1, 0])
+    return abs(after_one_step(0.98 * rate)) < 1 < abs(after_one_step(1.02 * rate))
+
+
+def about_the_rate(rate):
+    w = after_one_step(rate)
+    return f"At that rate, one step takes w from 1 to {w:.3g}. At the limit, it lands on −1."
 
 
 limit = 2 / 10  # solution
 # wrong: limit = 1 / 10
 # wrong: limit = 2 / 5
-hint = "Find c from the gradient. For which rate is the factor 1 − ηc exactly −1?"
-verdict = check_answer(limit, is_the_limit, hint)
+verdict = check_answer(limit, is_the_limit, about_the_rate)
 print(verdict)
 
 # %% [markdown]
@@ -138,17 +141,30 @@ print(verdict)
 
 
 # %% tags=["exercise"]
-def matches_the_optimizer(weights):
-    return np.allclose(weights, descend([2.0], 0.1, 0.9, steps=3)[1:, 0], atol=0.001)
+def wrong_steps(weights):
+    path = descend([2.0], 0.1, 0.9, steps=3)[:, 0]
+    return [step for step, w in enumerate(weights, 1) if not abs(float(w) - path[step]) < 0.001]
+
+
+def about_the_steps(weights):
+    step = wrong_steps(weights)[0]
+    before, after = map(float, (1, *weights)[step - 1 : step + 1])
+    return (
+        f"Step {step} is the first that is wrong. It moves w from {before:.3g} to {after:.3g}, so "
+        f"it used the velocity {(before - after) / 0.1:.3g}. The new velocity must be 0.9 times "
+        f"the old one, plus the gradient 2w = {2 * before:.3g}."
+    )
 
 
 after_one = 1 - 0.1 * 2  # solution
+# wrong: after_one = 1 - 0.1 * 1
+# wrong: after_one = 1 - 0.1 * (0.1 * 2)
 after_two = 0.8 - 0.1 * (0.9 * 2 + 1.6)  # solution
 # wrong: after_two = 0.8 - 0.1 * 1.6
 after_three = 0.46 - 0.1 * (0.9 * 3.4 + 0.92)  # solution
 # wrong: after_three = 0.46 - 0.1 * (0.9 * 1.6 + 0.92)
-hint = "In each step, first update v with the gradient 2w, and then move w by the new v."
-verdict = check_answer((after_one, after_two, after_three), matches_the_optimizer, hint)
+answers = after_one, after_two, after_three
+verdict = check_answer(answers, lambda weights: not wrong_steps(weights), about_the_steps)
 print(verdict)
 
 # %% [markdown]
@@ -161,8 +177,27 @@ print(verdict)
 
 
 # %% tags=["exercise"]
+def narrow_path(choice):
+    with np.errstate(all="ignore"):  # a run that diverges can overflow
+        return descend([1.0, 400.0], *map(float, choice), steps=120)
+
+
 def settles(choice):
-    return np.abs(descend([1.0, 400.0], *choice, steps=120)[100:]).max() < 0.01
+    return np.abs(narrow_path(choice)[100:]).max() < 0.01
+
+
+def about_the_path(choice):
+    path = narrow_path(choice)
+    distances = np.abs(path[100:]).max(0)
+    if not distances.max() <= np.abs(path[:20]).max():
+        return "The run diverges: its swings grow. Keep β below 1, and ηc below 2(1 + β)."
+    worst = distances.argmax()
+    crossings = (np.diff(np.sign(path[:, worst])) != 0).sum()
+    facts = f"After step 100, w{'₁₂'[worst]} is still up to {distances[worst]:.2g} from the minimum"
+    if crossings == 0:
+        return f"{facts}, and it has never crossed it. It is too slow: raise η or β."
+    cause = "β is near 1, or when η is near its limit" if worst else "β is near 1"
+    return f"{facts}, after {crossings} swings across it. Swings fade slowly when {cause}."
 
 
 my_lr = 0.008  # solution
@@ -170,6 +205,6 @@ my_lr = 0.008  # solution
 # wrong: my_lr = 0.01
 my_momentum = 0.85  # solution
 # wrong: my_momentum = 0.99
-hint = "A small η or β is slow. An η at the limit, or a β near 1, swings for too long."
-verdict = check_answer((my_lr, my_momentum), settles, hint)
+# wrong: my_momentum = 0
+verdict = check_answer((my_lr, my_momentum), settles, about_the_path)
 print(verdict)

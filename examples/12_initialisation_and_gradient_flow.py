@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 15. Initialisation and gradient flow
+# # 12. Initialisation and gradient flow
 #
 # Training starts from random weights. They must be random, because units that start equal get
 # equal gradients and stay equal. In a deep network, their size matters too.
@@ -21,19 +21,17 @@
 #
 # ## Predict
 #
-# We build ten tanh layers with the gains 0.2, 1 and 8. For each gain, will the activations of the
-# last layer be near 0, near ±1, or in between? Will the gradient at the first layer be smaller
-# or larger than at the last?
+# We build ten tanh layers with the gains 0.2, 1 and 8. The outputs of a layer are called its
+# **activations**. For each gain, will those of the last layer be near 0, near ±1, or in between?
+# Will the gradient at the first layer be smaller or larger than at the last?
 
 # %%
 from itertools import pairwise
 
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
 from tinygrad_ce import nn
 from tinygrad_ce.nn import functional as F
-from tinygrad_ce.teach import check_answer, show
+from tinygrad_ce.teach import check_answer, plot, show
 from tinygrad_ce.teach.toys import toy
 
 x, y = toy("spiral", 90)
@@ -49,7 +47,7 @@ def network(gain):
     return nn.Sequential(*layers, nn.Linear(32, 3))
 
 
-figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4))
+sizes, gradients = {}, {}
 for gain in (0.2, 1, 8):
     h, activations = x, []
     for layer in network(gain):
@@ -58,15 +56,14 @@ for gain in (0.2, 1, 8):
             h.retain_grad()  # otherwise only the weights keep their gradients
             activations.append(h)
     F.cross_entropy(h, y).backward()
-    left.plot(range(1, 11), [a.std().item() for a in activations], "o-", label=f"gain {gain}")
-    right.semilogy(range(1, 11), [a.grad.std().item() for a in activations], "o-")
-left.set(xlabel="layer", ylabel="standard deviation", title="Activations")
-right.set(xlabel="layer", title="Their gradients")
-left.legend()
-show(figure, "15_flow.svg")
+    sizes[f"gain {gain}"] = range(1, 11), [a.std().item() for a in activations]
+    gradients[f"gain {gain}"] = range(1, 11), [a.grad.std().item() for a in activations]
+axes = {"xlabel": "layer", "ylabel": "standard deviation", "log": "y"}
+left, right = plot(sizes, title="Activations", **axes), plot(gradients, title="Gradients", **axes)
+show(left + right, "12_flow.svg")
 
 # %% [markdown]
-# Read the left panel from left to right, and the right panel from right to left, as the two
+# Read the activations from left to right, and the gradients from right to left, as the two
 # passes do. With a gain of 0.2, both the activations and the gradients shrink about five times
 # in each layer. With a gain of 1, they change only slowly.
 #
@@ -90,13 +87,14 @@ for gain in (0.2, 1, 8):
             optimizer.step()
     runs[gain] = run
     print(f"Gain {gain}: {run}\n")
-show(runs[0.2], "15_vanishing.html")
+show(runs[0.2], "12_vanishing.html")
 
 # %% [markdown]
 # Only the gain of 1 learns the spiral well. The gain of 0.2 stays at $\log 3 \approx 1.1$, the
-# loss of guessing, and the gain of 8 does little better. Both findings name a fix, which was
-# tried on the same batches. The report is of the gain 0.2. Scroll inside it, and compare
-# the activations of its first and last layers. Then put `runs[8]` in a cell to see saturation.
+# loss of guessing, and the gain of 8 gets less than half of the way from there to 0. Both poor runs
+# get a finding that says what was measured. The report is of the gain 0.2. Scroll inside it, and
+# compare the activations of its first and last layers. Then put `runs[8]` in a cell to see
+# saturation.
 #
 # The rule $\sigma = 1/\sqrt{n}$ is called LeCun initialisation. For a square layer, Xavier
 # initialisation is the same. A ReLU sets half of its inputs to 0, which halves the mean square.
@@ -109,15 +107,24 @@ show(runs[0.2], "15_vanishing.html")
 
 
 # %% tags=["exercise"]
-def keeps_the_size(std):
+def output_size(std):
     tg.manual_seed(0)
-    return 0.9 < (tg.randn(100, 400) @ (tg.randn(400, 100) * std)).std() < 1.1
+    return (tg.randn(200, 400) @ (tg.randn(400, 100) * float(std))).std().item()
+
+
+def about_the_size(std):
+    return (
+        f"Inputs of size 1 gave outputs of size {output_size(std):.3g}. "
+        "Count the terms in one sum, and set σ√n to 1."
+    )
 
 
 linear_std = 1 / 400**0.5  # solution
 # wrong: linear_std = 1 / 400
 # wrong: linear_std = 1 / 100**0.5
-verdict = check_answer(linear_std, keeps_the_size, "Count the terms in one sum, and set σ√n to 1.")
+# wrong: linear_std = (2 / 500) ** 0.5
+# wrong: linear_std = 1 / 500**0.5
+verdict = check_answer(linear_std, lambda std: abs(output_size(std) - 1) < 0.04, about_the_size)
 print(verdict)
 
 # %% [markdown]
@@ -143,7 +150,7 @@ print(verdict)
 #
 # Derive a rule of your own. A leaky ReLU keeps a positive input, and multiplies a negative input
 # by `slope`. Half of the inputs are negative. Which $\sigma$ keeps the mean square the same in
-# layers of width `n`? The check sends data through ten layers, for three different slopes.
+# layers of width `n`? The check sends data through such a layer, for several widths and slopes.
 
 
 # %% tags=["exercise"]
@@ -152,20 +159,34 @@ def leaky_std(n, slope):
     # wrong: return (2 / n) ** 0.5
     # wrong: return (2 / (n * (1 + slope))) ** 0.5
     # wrong: return (1 / n) ** 0.5
+    # wrong: return 2 / (n * (1 + slope**2))
+    # wrong: return 2 / (1 + slope) / n**0.5
+    # wrong: return (2 / (100 * (1 + slope**2))) ** 0.5
 
 
-def survives_ten_layers(stds):
+def growths(stds):
+    """The factor by which one layer multiplies the mean square, in each case."""
     tg.manual_seed(0)
     for (n, slope), std in zip(cases, stds, strict=True):
-        signal = tg.randn(32, n)
-        for _ in range(10):
-            signal = F.leaky_relu(signal @ (tg.randn(n, n) * std), slope)
-        if not 0.45 < (signal**2).mean() < 2.2:
-            return False
-    return True
+        inputs = tg.randn(200, n)
+        outputs = F.leaky_relu(inputs @ (tg.randn(n, 1000) * float(std)), slope)
+        yield ((outputs**2).mean() / (inputs**2).mean()).item()
 
 
-cases = [(300, 0.2), (256, 0.5), (200, 0.9)]
-hint = "The negative half keeps slope² of its mean square. Average the two halves."
-verdict = check_answer([leaky_std(*case) for case in cases], survives_ten_layers, hint)
+def keeps_the_mean_square(stds):
+    return all(abs(growth - 1) < 0.04 for growth in growths(stds))
+
+
+def about_the_growth(stds):
+    lines = [
+        f"  n = {n}, slope = {slope}: {growth:.2g}"
+        for (n, slope), growth in zip(cases, growths(stds), strict=True)
+    ]
+    advice = "Each should be 1. The sum gives nσ², and the negative half keeps slope² of its share."
+    return "\n".join(["One layer multiplied the mean square by:", *lines, advice])
+
+
+cases = [(100, 0.0), (400, 0.0), (100, 0.5), (100, 1.0)]
+stds = [leaky_std(n, slope) for n, slope in cases]
+verdict = check_answer(stds, keeps_the_mean_square, about_the_growth)
 print(verdict)

@@ -1,5 +1,5 @@
 # %% [markdown]
-# # 16. Overfitting
+# # 14. Overfitting
 #
 # Gradient descent lowers the loss on the training data. What we want is a low loss on new data.
 # A large network can lower the first without the second, by learning the noise in its examples.
@@ -18,14 +18,12 @@
 # will the decision boundary do near a point with a wrong label?
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 
 import tinygrad_ce as tg
 from tinygrad_ce import nn
 from tinygrad_ce.nn import functional as F
-from tinygrad_ce.teach import check_answer, show
-from tinygrad_ce.teach.plots import decision_boundary
+from tinygrad_ce.teach import check_answer, plot, show
 from tinygrad_ce.teach.toys import toy
 
 x, y = toy("moons", 60)
@@ -38,44 +36,43 @@ def train(weight_decay):
     model = nn.Sequential(
         nn.Linear(2, 32), nn.ReLU(), nn.Linear(32, 32), nn.ReLU(), nn.Linear(32, 2)
     )
-    optimizer = tg.optim.Adam(model.parameters(), lr=0.02, weight_decay=weight_decay)
+    optimizer = tg.optim.Adam(model.parameters(), lr=0.01, weight_decay=weight_decay)
     validation = []
     with tg.watch() as run:
         for _ in range(400):
-            with tg.no_grad():
-                validation.append(F.cross_entropy(model(x_valid), y_valid).item())
             optimizer.zero_grad()
             F.cross_entropy(model(x), y).backward()
             optimizer.step()
+            with tg.no_grad():
+                validation.append(F.cross_entropy(model(x_valid), y_valid).item())
     return model, run, validation
 
 
-def plot(model, run, validation):
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 4))
-    left.plot(run.losses, label="training")
-    left.plot(validation, label="validation")
-    left.set(xlabel="step", ylabel="loss", ylim=(0, None))
-    left.legend()
-    decision_boundary(right, model, x, y)
-    for name, points, labels in [("Training", x, y), ("Validation", x_valid, y_valid)]:
-        print(f"{name} accuracy: {(model(points).argmax(1) == labels).float().mean():.0%}")
-    return figure
+def accuracy(model, points, labels):
+    return (model(points).argmax(1) == labels).float().mean().item()
+
+
+def picture(model, run, validation):
+    print(f"Training accuracy: {accuracy(model, x, y):.0%}")
+    print(f"Validation accuracy: {accuracy(model, x_valid, y_valid):.0%}")
+    losses = plot({"training": run.losses, "validation": validation}, xlabel="step", ylabel="loss")
+    return losses + plot(points=(x, y), model=model, title="The training points")
 
 
 model, run, validation = train(weight_decay=0)
-show(plot(model, run, validation), "16_overfitted.png")
+show(picture(model, run, validation), "14_overfitted.svg")
 
 # %% [markdown]
 # At first both losses fall, while the network learns the shape of the moons. Then the validation
 # loss rises, while the network bends its boundary around the wrong labels. New points in those
 # regions get a confidently wrong answer, which cross-entropy punishes heavily.
 #
-# Here is the report of `tg.watch()`. Drag its slider to see those regions form. The report has
-# no findings, because it follows the training loss, and the optimizer did its job. Only data
-# that was kept out of training can show overfitting.
+# Here is the report of `tg.watch()`. Drag its slider to see those regions form. The report also
+# saw our validation losses, and names the step at which they were lowest. The training loss alone
+# looks healthy. Only data that was kept out of training can show overfitting.
 
 # %%
-show(run, "16_overfitted.html")
+show(run, "14_overfitted.html")
 
 # %% [markdown]
 # ## Weight decay
@@ -88,7 +85,8 @@ show(run, "16_overfitted.html")
 # A weight now stays large only if it lowers $L$ by enough to pay for its penalty.
 
 # %%
-show(plot(*train(weight_decay=0.02)), "16_weight_decay.png")
+decayed = train(weight_decay=0.02)
+show(picture(*decayed), "14_weight_decay.svg")
 
 # %% [markdown]
 # The training accuracy is worse, and the validation accuracy is better. The boundary ignores most
@@ -102,18 +100,28 @@ show(plot(*train(weight_decay=0.02)), "16_weight_decay.png")
 #
 # **Early stopping** is another fix: keep the weights from the best step. The lists `run.losses`
 # and `validation` hold the losses of the first run. Write an expression for the step to keep.
+# Steps are counted from 0, like the positions in a list.
 
 
 # %% tags=["exercise"]
 def is_best(step):
-    return step in range(len(validation)) and validation[int(step)] <= min(validation)
+    return step == np.argmin(validation)
+
+
+def about_the_step(step):
+    if step not in range(len(validation)):
+        return f"There is no step {step}. Give the position of a minimum, and not its value."
+    return (
+        f"At step {int(step)}, the training loss is {run.losses[int(step)]:.4g}, and the "
+        f"validation loss is {validation[int(step)]:.4g}. Another step does better on new data."
+    )
 
 
 best_step = np.argmin(validation)  # solution
 # wrong: best_step = np.argmin(run.losses)
 # wrong: best_step = min(validation)
-hint = "Give the position of a minimum, not its value. Which loss tells you about new data?"
-verdict = check_answer(best_step, is_best, hint)
+# wrong: best_step = np.argmax(validation)
+verdict = check_answer(best_step, is_best, about_the_step)
 print(verdict)
 
 # %% [markdown]
@@ -130,6 +138,7 @@ penalised = F.cross_entropy(logits, y) + decay / 2 * (V**2).sum()
 error = (logits.softmax(1) - F.one_hot(y)) / len(y)
 dV = x.T @ error + decay * V  # solution
 # wrong: dV = x.T @ error
+# wrong: dV = x.T @ error + decay * V.sum()
 # wrong: dV = x.T @ error + decay / 2 * V
 verdict = tg.check_gradient(penalised, V, dV)
 print(verdict)

@@ -10,7 +10,7 @@
 #
 # An index is a whole number, so it has no gradient. The table does have one. Let $H$ be the matrix
 # whose row $i$ is the one-hot vector of `ids[i]`. Multiplying by a one-hot row selects one row of
-# the table, so the rule of lesson 12 applies:
+# the table, so the rule of lesson 6 applies:
 #
 # $$E = HC \quad\Longrightarrow\quad dC = H^\top dE.$$
 #
@@ -23,13 +23,10 @@
 # the gradient of each row of the table?
 
 # %%
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
 from tinygrad_ce import nn, teach
 from tinygrad_ce.nn import functional as F
 
-tg.manual_seed(0)
 C = tg.tensor([[0.1, 0.2], [0.3, 0.4], [0.5, 0.6], [0.7, 0.8]], requires_grad=True)
 ids = tg.tensor([2, 0, 2, 2])
 E = C[ids]
@@ -62,6 +59,7 @@ words = ["the", *animals, *verbs, *foods, "today"]
 text = tg.tensor([[words.index(word) for word in sentence] for sentence in sentences])
 current, following = text[:, :-1].flatten(), text[:, 1:].flatten()
 
+tg.manual_seed(0)
 embedding = nn.Embedding(len(words), 2)
 model = nn.Sequential(embedding, nn.Linear(2, len(words)))
 before = embedding.weight.tolist()
@@ -73,15 +71,18 @@ for _ in range(400):
     optimizer.step()
 print(f"Loss: {loss.item():.2f}")
 
-figure, panels = plt.subplots(1, 2, figsize=(9, 4), layout="constrained")
-tables = {"Before training": before, "After training": embedding.weight.tolist()}
-for panel, (title, vectors) in zip(panels, tables.items(), strict=True):
-    for group, marker in zip([["the"], animals, verbs, foods], "x^so", strict=True):
-        points = [vectors[words.index(word)] for word in group]
-        panel.scatter(*zip(*points, strict=True), marker=marker, label=", ".join(group))
-    panel.set(title=title, xlabel="first number", ylabel="second number")
-figure.legend(*panel.get_legend_handles_labels(), loc="outside lower center", ncols=4)
-teach.show(figure, "17_embeddings.svg")
+
+def picture(vectors, title):
+    points = {}
+    for group in (["the"], animals, verbs, foods):
+        rows = tg.tensor([vectors[words.index(word)] for word in group])
+        points[", ".join(group)] = rows[:, 0], rows[:, 1]
+    return teach.plot(points=points, title=title, xlabel="first number", ylabel="second number")
+
+
+after = embedding.weight.tolist()
+both = picture(before, "Before training") + picture(after, "After training")
+teach.show(both, "17_embeddings.svg")
 
 # %% [markdown]
 # The vectors start at random. After training, the three animals share almost the same point, and so
@@ -126,6 +127,7 @@ def embed_backward(g, table):
     # wrong: return F.one_hot(contexts.flatten(), 5).float().T @ tg.ones(6, 4)
 
 
+tg.manual_seed(0)
 verdict = tg.check_rule(embed, embed_backward, tg.randn(5, 4))
 print(verdict)
 
@@ -137,6 +139,7 @@ print(verdict)
 # not in the batch still get a zero gradient?
 
 # %% tags=["exercise"]
+tg.manual_seed(0)
 shared = tg.randn(5, 3, requires_grad=True)
 tokens, targets = tg.tensor([0, 2, 2, 4]), tg.tensor([2, 1, 4, 0])
 looked_up = shared[tokens]

@@ -12,10 +12,8 @@
 # with single numbers in place of matrices.
 
 # %%
-import matplotlib.pyplot as plt
-
 import tinygrad_ce as tg
-from tinygrad_ce.teach import show
+from tinygrad_ce.teach import plot, show
 
 w = tg.tensor(0.5, requires_grad=True)
 h0 = tg.tensor(1.0, requires_grad=True)
@@ -37,7 +35,7 @@ show(tg.draw(h2), "18_unrolled.svg")
 #
 # To reach an input that was 40 steps ago, the gradient is multiplied 40 times by the same matrix.
 # Compare $0.5^{40} \approx 10^{-12}$ with $1.5^{40} \approx 10^{7}$. The gradient can **vanish**
-# or **explode**, as in the deep network of lesson 15.
+# or **explode**, as in the deep network of lesson 12.
 #
 # ## Predict
 #
@@ -63,15 +61,11 @@ def gradient_sizes(gain, gate=1.0):
     return [h.grad.norm().item() for h in states]
 
 
-figure, axes = plt.subplots(figsize=(7, 4))
-for gain, gate in [(0.5, 1), (1, 1), (4, 1), (0.5, 0.05)]:
-    sizes = gradient_sizes(gain, gate)
-    label = f"gain {gain}" if gate == 1 else f"gain {gain}, with a gate"
-    axes.semilogy(sizes, "-" if gate == 1 else "--", label=label)
-    print(f"{label}: the gradient at step 0 is {sizes[0] / sizes[-1]:.2g} times that at step 40")
-axes.set(xlabel="time step t", ylabel="length of ∂L/∂hₜ")
-axes.legend()
-show(figure, "18_gradient_sizes.svg")
+curves = {f"gain {gain}": gradient_sizes(gain) for gain in (0.5, 1, 4)}
+curves["gain 0.5, with a gate"] = gradient_sizes(0.5, gate=0.05)
+for name, sizes in curves.items():
+    print(f"{name}: the gradient at step 0 is {sizes[0] / sizes[-1]:.2g} times that at step 40")
+show(plot(curves, xlabel="time step t", ylabel="length of ∂L/∂h", log="y"), "18_gradient_sizes.svg")
 
 # %% [markdown]
 # Read the curves from right to left. They are nearly straight, so the change is exponential.
@@ -83,8 +77,8 @@ show(figure, "18_gradient_sizes.svg")
 # - **Clipping** shortens a gradient that is too long, and keeps its direction. Call
 #   `nn.utils.clip_grad_norm_` before the update. It does not help a gradient that vanishes.
 # - A **gate** $u$ changes only part of the state: $h_t = (1 - u) h_{t-1} + u \tanh z_t$. The first
-#   term gives the gradient a path that avoids both $W$ and tanh. The dashed curve has $u = 0.05$,
-#   and keeps much of its gradient. An LSTM or a GRU learns its gates.
+#   term gives the gradient a path that avoids both $W$ and tanh. The fourth curve has $u = 0.05$,
+#   and keeps more than a tenth of its gradient. The networks called LSTM and GRU learn their gates.
 # - **Truncation** cuts the graph every few steps with `h = h.detach()`. This saves time and
 #   memory, but no gradient crosses the cut.
 #

@@ -4,7 +4,7 @@ import copy
 import html
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -30,15 +30,17 @@ MARKERS = "m-3 0a3 3 0 1 0 0-.01z", "m0-4l4 7h-8z", "m-3-3h6v6h-6z", "m0-4l4 4-4
 Limits = tuple[float, float] | None
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Plot:
     """One or more panels. `a + b` puts two plots side by side."""
 
-    panels: tuple[str, ...]
-    height: int
+    titles: tuple[str, ...]
+    panels: tuple[str, ...] = field(repr=False)
+    height: int = field(repr=False)
 
     def __add__(self, other: "Plot") -> "Plot":
-        return Plot(self.panels + other.panels, max(self.height, other.height))
+        height = max(self.height, other.height)
+        return Plot(self.titles + other.titles, self.panels + other.panels, height)
 
     def save(self, path: FilePath) -> Path:
         """Write the picture as .svg."""
@@ -55,8 +57,11 @@ class Plot:
 
     def _repr_html_(self) -> str:
         """An image for each panel, so that a narrow page wraps them and does not shrink them."""
-        images = (quote(Plot((panel,), self.height)._repr_svg_()) for panel in self.panels)
-        return "".join(f'<img alt="A plot" src="data:image/svg+xml,{each}">' for each in images)
+        return "".join(
+            f'<img alt="Plot: {html.escape(plain(title))}" '
+            f'src="data:image/svg+xml,{quote(Plot((title,), (panel,), self.height)._repr_svg_())}">'
+            for title, panel in zip(self.titles, self.panels, strict=True)
+        )
 
 
 def plot(
@@ -87,7 +92,7 @@ def plot(
     dots = _named(_by_class(*points) if isinstance(points, tuple) else points)
     xs, ys = np.hstack([np.empty((2, 0)), *dots.values(), *lines.values()])
     x, y = _axis(xs, "x" in log, xlim), _axis(ys, "y" in log, ylim)
-    drawn, legend = [_regions(model, x, y)] if model else [], []
+    drawn, legend = [] if model is None else [_regions(model, x, y)], []
     for n, (name, (xs, ys)) in enumerate([*dots.items(), *lines.items()]):
         places = np.stack([ACROSS * x.fraction(xs), UP * (1 - y.fraction(ys))], axis=1)
         is_shown, colour = np.isfinite(places).all(1), COLOURS[n % len(COLOURS)]
@@ -107,7 +112,7 @@ def plot(
         f"{''.join(_frame(x, y, title, xlabel, ylabel))}{''.join(legend)}"
         f'<svg x="{LEFT}" y="{TOP}" width="{ACROSS}" height="{UP}">{"".join(drawn)}</svg>'
     )
-    return Plot((panel,), TOP + UP + LINE * (len(legend) + 3))
+    return Plot((title,), (panel,), TOP + UP + LINE * (len(legend) + 3))
 
 
 def _numbers(values: Any) -> Array:
@@ -178,15 +183,21 @@ def _frame(x: Scale, y: Scale, title: str, xlabel: str, ylabel: str) -> Iterator
     for tick in x.ticks(5):
         at = LEFT + ACROSS * x.fraction(tick)
         yield f'<path d="M{at:.1f} {TOP}v{UP}" stroke="#eee"/>'
-        yield _text(label(tick), at, TOP + UP + 12)
+        yield _text(_tick_label(tick), at, TOP + UP + 12)
     for tick in y.ticks(6):
         at = TOP + UP * (1 - y.fraction(tick))
         yield f'<path d="M{LEFT} {at:.1f}h{ACROSS}" stroke="#eee"/>'
-        yield _text(label(tick), LEFT - 5, at, "end")
+        yield _text(_tick_label(tick), LEFT - 5, at, "end")
     yield f'<path d="M{LEFT} {TOP}h{ACROSS}v{UP}h-{ACROSS}z" fill="none" stroke="#888"/>'
     yield f'<g font-weight="bold">{_text(title, LEFT + ACROSS / 2, 15)}</g>'
     yield _text(xlabel, LEFT + ACROSS / 2, TOP + UP + 31)
     yield f'<g transform="rotate(-90)">{_text(ylabel, -TOP - UP / 2, 12)}</g>'
+
+
+def _tick_label(tick: float) -> str:
+    """On a narrow axis, the short label would be the same for every tick."""
+    is_round = float(f"{tick:.2g}") == float(f"{tick:.7g}")
+    return label(tick) if is_round else f"{tick:.7g}".replace("-", "−")
 
 
 def _text(text: str, x: float | Array, y: float | Array, anchor: str = "middle") -> str:
