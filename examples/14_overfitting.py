@@ -14,7 +14,7 @@
 #
 # ## Predict
 #
-# Sketch the training loss and the validation loss over 400 steps. Do both keep falling? What
+# Sketch the training loss and the validation loss over 600 steps. Do both keep falling? What
 # will the decision boundary do near a point with a wrong label?
 
 # %%
@@ -39,7 +39,7 @@ def train(weight_decay):
     optimizer = tg.optim.Adam(model.parameters(), lr=0.01, weight_decay=weight_decay)
     validation = []
     with tg.watch() as run:
-        for _ in range(400):
+        for _ in range(600):
             optimizer.zero_grad()
             F.cross_entropy(model(x), y).backward()
             optimizer.step()
