@@ -44,7 +44,7 @@ def seen(code, outputs):
     if re.search(r"\btime\.\w+\(", code):
         text = re.sub(r" *\d[\d.,]*", "0", text)
     pictures = str([output.data for output in outputs if "data" in output])
-    return text, re.sub(r" at 0x\w+>", ">", pictures)
+    return text, pictures
 
 
 @each_lesson

@@ -71,7 +71,6 @@ def test_the_streams_own_handler_is_respected():
 def test_a_command_and_a_lesson_print_in_any_encoding(tmp_path):
     command = ["-m", "tinygrad_ce.cli", "derive", "--logits", "2,1", "--target", "0"]
     assert "dp_k/dz_j = p_k(delta_kj - p_j)" in printed("cp1252", *command)
-    pytest.importorskip("matplotlib")
-    text = printed("cp1252", LESSONS[13], folder=tmp_path)
+    text = printed("cp1252", next(x for x in LESSONS if "momentum" in x.name), folder=tmp_path)
     assert ", beta = " in text
     assert "\\u" not in text
