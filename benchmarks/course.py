@@ -149,6 +149,55 @@ def cnn(torch, batch=64, side=28, colours=1, channels=8):
     return model, (batch, colours, side, side), Integers(10, (batch,))
 
 
+def _block(nn, inputs, outputs):
+    return nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU()
+
+
+def colour(torch, batch=96, side=32, channels=16):
+    """Two rounds of convolution, BatchNorm, ReLU and max pooling, on colour photos."""
+    nn = torch.nn
+    model = nn.Sequential(
+        *(*_block(nn, 3, channels), nn.MaxPool2d(2)),
+        *(*_block(nn, channels, 2 * channels), nn.MaxPool2d(2)),
+        *(nn.Flatten(), nn.Linear(2 * channels * (side // 4) ** 2, 10)),
+    )
+    return model, (batch, 3, side, side), Integers(10, (batch,))
+
+
+def resnet(torch, batch=96, side=32, channels=16, blocks=2):
+    """One convolution, and then pairs of them with a skip connection."""
+    nn = torch.nn
+
+    class Residual(nn.Module):
+        def __init__(self):
+            super().__init__()
+            first, second = _block(nn, channels, channels), _block(nn, channels, channels)
+            self.layers = nn.Sequential(*first, *second[:2])
+
+        def forward(self, x):
+            return torch.relu(x + self.layers(x))
+
+    body = *_block(nn, 3, channels), *(Residual() for _ in range(blocks))
+    model = nn.Sequential(*body, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(channels, 10))
+    return model, (batch, 3, side, side), Integers(10, (batch,))
+
+
+def text(torch, batch=96, steps=60, size=48, width=96):
+    """An LSTM that reads a sentence, and classifies it from its last state."""
+    nn = torch.nn
+
+    class Net(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embed, self.output = nn.Embedding(2000, size), nn.Linear(width, 4)
+            self.recurrent = nn.LSTM(size, width, batch_first=True)
+
+        def forward(self, tokens):
+            return self.output(self.recurrent(self.embed(tokens))[0][:, -1])
+
+    return Net(), Integers(2000, (batch, steps)), Integers(4, (batch,))
+
+
 def dense(torch, sizes, batch):
     nn, layers = torch.nn, []
     for i in range(1, len(sizes)):
