@@ -3,9 +3,10 @@
 import numpy as np
 
 from ..creation import get_default_dtype
-from ..engine import Operand, Shape, Value, mode
+from ..engine import Operand, Shape, Value, array_of, mode
 from ..ops import random, writes
 from ..ops.arguments import operand
+from ..ops.image_layout import laid_out_like
 from ..tensor import Tensor
 from .module import Module
 
@@ -45,7 +46,7 @@ def _drop(x: Tensor, mask_shape: Shape, p: float, training: bool, inplace: bool)
     dtype = x.dtype if x.is_floating_point() else get_default_dtype()
     factors = np.astype(random.sample(None, random.survivors, p, mask_shape), dtype)
     factors *= 1 / (1 - p) if p < 1 else 0
-    mask = Value.wrap(factors)
+    mask = Value.wrap(laid_out_like(factors, array_of(x)))
     mask.name = "mask"
     return writes.write(x, mask.mul) if inplace else x * mask
 

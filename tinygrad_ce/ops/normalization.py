@@ -10,6 +10,7 @@ import numpy as np
 
 from ..engine import Array, called, op, reads_as, reused
 from ..engine.summation import total
+from . import fast_normalization as fast
 from .reductions import Axes, count, deviations, mean, sum_divided
 
 
@@ -106,6 +107,8 @@ def batch_axes(ndim: int) -> Axes:
 
 @op(keeps_layout=False)
 def batch_norm(x: Array, weight: Array, bias: Array, *, eps: float, moments: Moments) -> Array:
+    if fast.is_large_image(x):
+        return fast.batch_norm(x, weight, bias, eps, moments)
     x_hat, _, moments.mean, moments.var = _standardised(x, batch_axes(x.ndim), eps)
     return _affine(x_hat, _by_channel(weight, x), _by_channel(bias, x))
 
@@ -114,6 +117,8 @@ def batch_norm(x: Array, weight: Array, bias: Array, *, eps: float, moments: Mom
 def batch_norm_grad_x(
     g: Array, out: Array, x: Array, weight: Array, bias: Array, *, eps: float, moments: Moments
 ) -> Array:
+    if fast.is_large_image(g) and fast.is_large_image(x):
+        return fast.grad_x(g, x, weight, eps)
     x_hat, sigma, _, _ = _standardised(x, batch_axes(x.ndim), eps)
     return _rescale(_through_statistics(g, x_hat, batch_axes(x.ndim)), weight, sigma)
 
@@ -122,6 +127,8 @@ def batch_norm_grad_x(
 def batch_norm_grad_weight(
     g: Array, out: Array, x: Array, weight: Array, bias: Array, *, eps: float, moments: Moments
 ) -> Array:
+    if fast.is_large_image(g) and fast.is_large_image(x):
+        return fast.grad_weight(g, x, eps)
     return _channel_sums(g * _standardised(x, batch_axes(x.ndim), eps)[0])
 
 

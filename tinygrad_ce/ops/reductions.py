@@ -26,6 +26,7 @@ from ..engine.marks import refuse
 from ..engine.summation import loses_digits, total
 from ..engine.types import Tensor
 from .arguments import Dims, axes_of, axis_of, numpy_spelling, operand
+from .image_layout import laid_out_like
 from .shapes import astype
 
 __all__ = [
@@ -54,9 +55,9 @@ def _accumulated(input: Operand, dtype: DType | None = None) -> Tensor:
 
 def unreduce(reduced: Array, x: Array, axis: Axes) -> Array:
     """Put the reduced axes back with size 1, so that the result broadcasts against `x`."""
-    if reduced.ndim in (0, x.ndim):
-        return reduced
-    return np.reshape(reduced, [1 if i in axis else n for i, n in enumerate(x.shape)])
+    if reduced.ndim not in (0, x.ndim):
+        reduced = np.reshape(reduced, [1 if i in axis else n for i, n in enumerate(x.shape)])
+    return laid_out_like(reduced, x)
 
 
 def count(x: Array, axis: Axes) -> int:

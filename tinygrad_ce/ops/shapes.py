@@ -13,6 +13,7 @@ from ..engine.layout import is_contiguous, layout_of
 from ..engine.storage import Key
 from ..engine.types import Tensor
 from .arguments import Dims, Sizes, axes_of, axis_of, numpy_spelling, operand, sizes
+from .image_layout import laid_out_like
 from .views import view_of
 
 __all__ = [
@@ -27,7 +28,7 @@ def _reshape(x: Array, *, shape: Shape) -> Array:
 
 @_reshape.rule("x")
 def reshape_grad(g: Array, out: Array, x: Array, *, shape: Shape) -> Array:
-    return np.reshape(g, x.shape)
+    return laid_out_like(np.reshape(g, x.shape), x)
 
 
 def view(input: Operand, *lengths: Sizes, shape: Sizes | None = None) -> Tensor:

@@ -1,8 +1,6 @@
 """Sliding windows, and pooling on top of them.
 
-Extracting windows and adding them back are each other's gradient. Images have PyTorch's shape,
-(N, C, H, W), but in memory we keep the batch last. Then every copy moves long runs of numbers,
-and a whole batch is convolved at once.
+Extracting windows and adding them back are each other's gradient.
 """
 
 from collections.abc import Iterator
@@ -13,6 +11,7 @@ import numpy as np
 from ..engine import Array, DType, Shape, called, op, primitive, reads_as, reused
 from ..engine.summation import total
 from .comparison import zero_unless
+from .image_layout import batch_first, batch_last, batch_last_in_memory
 
 Pair = tuple[int, int]
 
@@ -32,6 +31,12 @@ class Slide(NamedTuple):
     def stops(self, length: int) -> int:
         """The number of positions at which the window fits."""
         return (length + sum(self.padding) - self.span) // self.stride + 1
+
+    def only(self, stops: slice, length: int) -> "Slide":
+        """The slide that makes just these stops. Its padding may be negative."""
+        before = self.padding[0] - stops.start * self.stride
+        reach = (stops.stop - stops.start - 1) * self.stride + self.span
+        return self._replace(padding=(before, reach - before - length))
 
     def overlaps(self, length: int) -> Iterator[tuple[slice, slice]]:
         """For each element of the window, the stops at which it is on a pixel, and those pixels."""
@@ -55,6 +60,13 @@ class Window(NamedTuple):
     def is_padded(self) -> bool:
         return any(self.down.padding + self.across.padding)
 
+    def reversed(self) -> "Window | None":
+        """The window that leads from the result back to the image's size, if there is one."""
+        if any(slide.stride > 1 or max(slide.padding) >= slide.span for slide in self):
+            return None
+        paddings = ((s.span - 1 - s.padding[0], s.span - 1 - s.padding[1]) for s in self)
+        return Window(*(s._replace(padding=p) for s, p in zip(self, paddings, strict=True)))
+
     def grid(self, shape: Shape) -> Pair:
         """The height and width of the result."""
         return self.down.stops(shape[2]), self.across.stops(shape[3])
@@ -75,26 +87,6 @@ class Window(NamedTuple):
         size = channels, rows, columns, batch
         padded = np.full(size, fill, dtype) if fill else np.zeros(size, dtype)
         return padded, padded[:, top : top + height, left : left + width]
-
-
-def batch_last(x: Array) -> Array:
-    return np.transpose(x, (*range(1, x.ndim), 0))
-
-
-def batch_first(x: Array) -> Array:
-    return np.transpose(x, (x.ndim - 1, *range(x.ndim - 1)))
-
-
-@op
-@primitive
-def batch_last_in_memory(x: Array) -> Array:
-    """`batch_last(x)` as a contiguous array."""
-    return np.ascontiguousarray(batch_last(x))
-
-
-@batch_last_in_memory.rule("x")
-def batch_last_grad(g: Array, out: Array, x: Array) -> Array:
-    return batch_first(g)
 
 
 @op

@@ -110,6 +110,11 @@ class Traced:
             return lambda *args, **options: _METHODS[name](self, *args, **options)
         return getattr(self.known(), name)
 
+    @property
+    def example_strides(self) -> Any:
+        """A hint for speed alone, since a replay's array may have other strides."""
+        return self.call.value.strides
+
     def __deepcopy__(self, memo: object) -> Traced:
         return Traced(self.call)
 
