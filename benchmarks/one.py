@@ -27,17 +27,19 @@ def measure(contestant, program, clock=time.perf_counter):
 
     def run(count):
         start = clock()
-        for _ in range(count):
-            result = step()
+        for _ in range(count - 1):
+            step()  # a loss that was kept would keep its graph
+        result = step()
         result = float(result.item() if hasattr(result, "item") else result)  # JAX works ahead
         return (clock() - start) / count, result
 
+    before = peak_megabytes()
     first, _ = run(1)
     run(3)
     rough, result = run(6)
     times = [run(max(2, round(SECONDS / ROUNDS / rough)))[0] for _ in range(ROUNDS)]
-    step_time = statistics.median(times)
-    return {"step": step_time, "first": first, "result": result, "memory": peak_megabytes()}
+    memory = {"memory": peak_megabytes(), "added": peak_megabytes() - before}
+    return {"step": statistics.median(times), "first": first, "result": result, **memory}
 
 
 if __name__ == "__main__":

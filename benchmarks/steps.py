@@ -56,11 +56,12 @@ def report(programs, only, is_quick):
         if not math.isclose(min(values), max(values), rel_tol=tolerance):
             raise SystemExit(f"On {program} the results of the tenth call differ: {values}")
         peers = [name for name in names if name not in OURS]
-        columns = ["µs a call", *(f"× {peer}" for peer in peers), "first ms", "cached", "peak MB"]
+        columns = ["µs a call", *(f"× {peer}" for peer in peers), "first ms", "cached"]
+        columns += ["peak MB", "added MB"]
         print(f"\n{program:22}" + "".join(f"{column:>12}" for column in columns))
         for name, result in results.items():
             cells = [f"{result['step'] * 1e6:,.1f}"]
             cells += [f"{results[peer]['step'] / result['step']:.2f}" for peer in peers]
             cells += [f"{result.get(key, math.nan) * 1e3:,.0f}" for key in ("first", "again")]
-            cells += [f"{result['memory']:,.0f}"]
+            cells += [f"{result[key]:,.0f}" for key in ("memory", "added")]
             print(f"  {name:20}" + "".join(f"{cell:>12}" for cell in cells), flush=True)

@@ -15,9 +15,10 @@ from tinygrad_ce.engine import summation
 STARTS = {
     "engine.summation": {"FEW": 0, "SHORT_SUM": 0, "MAX_PAIRWISE": 0, "BLOCK": 2},
     "ops.activations": {"LARGE": 0},
-    "ops.strips": {"MIN_ROW": 1, "MIN_ROW_PER_FILTER": 0},
-    "ops.fast_normalization": {"LARGE": 0},
+    "ops.strips": {"MIN_ROW": 1, "MIN_BLOCK": 1, "MIN_ROW_PER_FILTER": 0},
+    "ops.fast_normalization": {"LARGE": 0, "ROW": 4},
     "ops.pieces": {"MIN_SHARED": 0},
+    "ops.image_layout": {"IMAGES": 2, "CLASH": 1},
     "ops.composite": {"MAX_DIFFERENCES": 0},
     "ops.products": {"SMALL": 0},
     "ops.reductions": {"BLOCK": 0},
@@ -28,8 +29,9 @@ STARTS = {
 # Each of these ends one such path, and a path for still larger arrays starts.
 ENDS = {
     "engine.summation": {"MAX_DOT": 0},
-    "ops.strips": {"SMALL_PRODUCT": 40},  # at 0, no block would be small enough
+    "ops.strips": {"SMALL_PRODUCT": 40, "SMALL_RESULT": 8},  # at 0, no block would do
     "ops.pieces": {"PIECE": 0},
+    "ops.fast_normalization": {"PIECE": 0},
     "ops.recurrence": {"BLOCK": 0},
     "ops.softmax": {"SHORT_ROW": 0, "MAX_COPY": 0},
 }

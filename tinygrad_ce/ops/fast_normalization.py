@@ -1,5 +1,6 @@
 """The fast path of BatchNorm on images. It finishes a few channels while they are in the cache."""
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -7,10 +8,12 @@ import numpy as np
 
 from ..engine import Array, reused
 from ..engine.marks import fast_path, runs_in_numpy
-from . import pieces
 from .image_layout import batch_first, batch_last_in_memory
 
 LARGE = 2**15  # elements
+PIECE = 2**17  # elements
+ROW = 384  # elements
+_last: list[Any] = [(type(None), type(None), None)]
 
 
 def is_large_image(x: Array) -> bool:
@@ -18,25 +21,31 @@ def is_large_image(x: Array) -> bool:
 
 
 def batch_norm(x: Array, weight: Array | None, bias: Array | None, eps: float, batch: Any) -> Array:
-    batch.mean, rest, batch.var, inverse = _statistics(x, eps)
-    scale = inverse if weight is None else inverse * weight
-    shift = (0 if bias is None else bias) - rest * scale
-    return rescaled(x, batch.mean, scale, shift, None, None)
+    centre, rest, batch.var, inverse = _statistics(x, eps)
+    batch.mean, scale = centre + rest, inverse if weight is None else inverse * weight
+    return rescaled(x, centre, scale, (0 if bias is None else bias) - rest * scale, None, None)
 
 
 def grad_x(g: Array, x: Array, weight: Array | None, eps: float) -> Array:
     """(g − mean(g) − x̂·mean(g·x̂))·weight/σ"""
     centre, rest, _, inverse = _statistics(x, eps)
-    means = gradient_moments(g, x, centre, rest)
-    slope = -means[1] * inverse * inverse
-    scale = inverse if weight is None else inverse * weight
+    means = _gradient_means(g, x, eps)
+    slope, scale = -means[1] * inverse * inverse, inverse if weight is None else inverse * weight
     return rescaled(x, centre, slope, -means[0] - rest * slope, g, scale)
 
 
 def grad_weight(g: Array, x: Array, eps: float) -> Array:
     """Σ g·x̂"""
-    centre, rest, _, inverse = _statistics(x, eps)
-    return gradient_moments(g, x, centre, rest)[1] * inverse * (x.size // x.shape[1])
+    return _gradient_means(g, x, eps)[1] * _statistics(x, eps)[3] * (x.size // x.shape[1])
+
+
+def _gradient_means(g: Array, x: Array, eps: float) -> Array:
+    """`gradient_moments`, which the rules of `x` and of the weight ask for one after the other."""
+    last_g, last_x, means = _last[0]
+    if last_g() is not g or last_x() is not x:
+        means = gradient_moments(g, x, *_statistics(x, eps)[:2])
+        _last[0] = weakref.ref(g), weakref.ref(x), means
+    return means
 
 
 @reused
@@ -48,14 +57,20 @@ def _statistics(x: Array, eps: float) -> tuple[Array, Array, Array, Array]:
 
 @fast_path
 def channel_moments(x: Array) -> Array:
-    """For each channel: the mean, what rounding left out of it, and the variance."""
+    """For each channel: a centre, the mean less that centre, and the variance.
+
+    The centre is 0, which saves a pass, unless the mean is so large that subtracting would cancel.
+    """
     rows = _rows(x)
 
     def moments(channels: slice) -> list[Array]:
-        centre = _mean(rows[channels]).astype(x.dtype)
-        centred = rows[channels] - centre[:, None, None]
-        rest = _mean(centred)
-        return [centre, rest, np.maximum(_mean(centred, centred) - rest**2, 0)]
+        part = rows[channels]
+        mean, square = _mean(part), _mean(part, part)
+        centre = np.where(mean**2 < 0.8 * square, 0, mean).astype(x.dtype)
+        if centre.any():
+            part = _centred(part, centre)
+            mean, square = _mean(part), _mean(part, part)
+        return [centre, mean, np.maximum(square - mean**2, 0)]
 
     return np.concatenate(_by_channels(moments, rows), 1, dtype=x.dtype)
 
@@ -67,7 +82,7 @@ def gradient_moments(g: Array, x: Array, centre: Array, rest: Array) -> Array:
 
     def moments(channels: slice) -> list[Array]:
         mean_g = _mean(gradients[channels])
-        product = _mean(gradients[channels], rows[channels] - centre[channels, None, None])
+        product = _mean(gradients[channels], _centred(rows[channels], centre[channels]))
         return [mean_g, product - mean_g * rest[channels]]
 
     return np.concatenate(_by_channels(moments, rows), 1, dtype=g.dtype)
@@ -77,14 +92,15 @@ def gradient_moments(g: Array, x: Array, centre: Array, rest: Array) -> Array:
 def rescaled(
     x: Array, centre: Array, scale: Array, shift: Array, g: Array | None, factor: Array | None
 ) -> Array:
-    """(x − centre)·scale + shift, with one of each for each channel. With `g`: (that + g)·factor."""
+    """(x − centre)·scale + shift, by channel. With `g`, it is (that + g)·factor."""
     rows, gradients = _rows(x), None if g is None else _rows(g)
     result = np.empty(rows.shape, np.result_type(x, scale))
 
     def rescale(channels: slice) -> None:
         each = channels, None, None
-        part = np.subtract(rows[channels], centre[each], out=result[channels])
-        part *= scale[each]
+        part = np.multiply(
+            _centred(rows[channels], centre[channels]), scale[each], result[channels]
+        )
         part += shift[each]
         if gradients is not None and factor is not None:
             part += gradients[channels]
@@ -94,13 +110,21 @@ def rescaled(
     return batch_first(result.reshape(*x.shape[1:], len(x)))
 
 
+def _centred(rows: Array, centre: Array) -> Array:
+    return rows - centre[:, None, None] if centre.any() else rows
+
+
 def _rows(x: Array) -> Array:
-    """The images as (channel, row, column and N)."""
-    return batch_last_in_memory.forward(x).reshape(*x.shape[1:3], -1)
+    """Each channel as a matrix. NumPy frees the GIL for dot products only if there are many."""
+    batch, channels, height, width = x.shape
+    pixels = next(n for n in range(max(ROW // batch, 1), 0, -1) if height * width % n == 0)
+    return batch_last_in_memory.forward(x).reshape(channels, -1, pixels * batch)
 
 
 def _by_channels(work: Callable[[slice], object], rows: Array) -> list[Any]:
-    return pieces.in_pieces(work, len(rows), pieces.PIECE // 2 // rows[0].size)
+    """These passes wait for the memory, so a second thread does not make them faster."""
+    step = max(PIECE // rows[0].size, 1)
+    return [work(slice(start, start + step)) for start in range(0, len(rows), step)]
 
 
 def _mean(a: Array, b: Array | None = None) -> Array:

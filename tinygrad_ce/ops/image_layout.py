@@ -7,6 +7,9 @@ import numpy as np
 
 from ..engine import Array, op, primitive, reads_as
 
+CLASH = 1024  # bytes. Images that lie a multiple of this apart compete for a few sets of the cache,
+IMAGES = 8  # so only this many are copied at once.
+
 
 def batch_last(x: Array) -> Array:
     return np.transpose(x, (*range(1, x.ndim), 0))
@@ -20,7 +23,13 @@ def batch_first(x: Array) -> Array:
 @primitive
 def batch_last_in_memory(x: Array) -> Array:
     """`batch_last(x)` as a contiguous array."""
-    return np.ascontiguousarray(batch_last(x))
+    turned = batch_last(x)
+    if turned.flags.c_contiguous or x.strides[0] % CLASH:
+        return np.ascontiguousarray(turned)
+    result = np.empty(turned.shape, x.dtype)
+    for start in range(0, len(x), IMAGES):
+        result[..., start : start + IMAGES] = turned[..., start : start + IMAGES]
+    return result
 
 
 @batch_last_in_memory.rule("x")

@@ -14,6 +14,8 @@ from .image_layout import batch_first, batch_last_in_memory
 from .windows import Window
 
 SMALL_PRODUCT = 10**6  # multiplications. Up to here, OpenBLAS can work without copying its inputs.
+SMALL_RESULT = 1200  # elements. The same holds for a @ b.T only if its result is no larger.
+MIN_BLOCK = 24  # rows
 MIN_ROW = 128  # columns
 MIN_ROW_PER_FILTER = 4  # columns
 _LINE = 64  # bytes in a line of the cache
@@ -35,12 +37,11 @@ def convolved(x: Array, weight: Array, bias: Array | None, window: Window, group
     matrix = matrix.reshape(groups, 1, filters // groups, channels * window.area)
 
     def multiply(columns: slice) -> None:
-        rows = _rows(result, groups, columns)
-        np.matmul(matrix, _windows(pixels, window, groups, columns), out=rows)
-        if bias is not None:
-            rows += bias.reshape(groups, 1, -1, 1)
+        np.matmul(matrix, _windows(pixels, window, groups, columns), _rows(result, groups, columns))
 
     pieces.in_pieces(multiply, result.shape[2], _columns_at_once(x, weight.shape, window, groups))
+    if bias is not None:
+        result += bias[:, None, None, None]
     return batch_first(result)
 
 
@@ -49,10 +50,14 @@ def correlated(x: Array, y: Array, window: Window, groups: int, shape: Shape) ->
     """Filters of this shape: the sum of the windows of `x`, each scaled by its element of `y`."""
     pixels, scales = batch_last_in_memory.forward(x), batch_last_in_memory.forward(y)
 
+    size, filters = shape[1] * window.area, shape[0] // groups
+    heights = range(min(size, SMALL_RESULT // max(filters, 1)), MIN_BLOCK - 1, -1)
+    height = next((n for n in heights if size % n == 0), size)
+
     def multiply(columns: slice) -> Array:
-        return (_windows(pixels, window, groups, columns) @ _rows(scales, groups, columns).mT).sum(
-            1
-        )
+        windows, rows = _windows(pixels, window, groups, columns), _rows(scales, groups, columns)
+        blocks = windows.reshape(*windows.shape[:2], -1, height, windows.shape[-1])
+        return (blocks @ rows[:, :, None].mT).sum(1).reshape(groups, size, filters)
 
     parts = pieces.in_pieces(multiply, y.shape[3], _columns_at_once(x, shape, window, groups))
     sums = np.sum(parts, 0, np.float64).mT
@@ -61,7 +66,7 @@ def correlated(x: Array, y: Array, window: Window, groups: int, shape: Shape) ->
 
 
 def _columns_at_once(x: Array, weight: Shape, window: Window, groups: int) -> int:
-    """As many columns of the result as keep each product small, or else enough for BLAS's threads."""
+    """As many columns as keep each product small, or else enough for BLAS's own threads."""
     batch, channels, height, _ = x.shape
     fitting = pieces.PIECE // max(batch * channels * height * window.across.size, 1)
     small = SMALL_PRODUCT // max(batch * weight[0] // groups * weight[1] * window.area, 1)
@@ -95,7 +100,7 @@ def _windows(pixels: Array, window: Window, groups: int, columns: slice) -> Arra
 
 
 def _aligned_zeros(shape: Shape, dtype: np.dtype) -> Array:
-    """Each row starts a line of the cache. An odd number of lines spreads the rows over its sets."""
+    """Each row starts a line of the cache. An odd number of lines spreads rows over its sets."""
     lines = -(-shape[-1] * dtype.itemsize // _LINE) | 1
     memory = np.zeros((np.prod(shape[:-1]) * lines + 1) * _LINE, np.uint8)
     start = -memory.ctypes.data % _LINE

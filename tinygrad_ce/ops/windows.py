@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import Array, DType, Shape, called, op, primitive, reads_as, reused
+from ..engine import Array, DType, Shape, called, op, primitive, reads_as
 from ..engine.summation import total
 from .comparison import zero_unless
 from .image_layout import batch_first, batch_last, batch_last_in_memory
@@ -93,13 +93,17 @@ class Window(NamedTuple):
 @primitive
 def windows(x: Array, *, window: Window, fill: float) -> Array:
     """Every window of the images, as (C, element of the window, row, column, N)."""
+    patches = _in_place(x, window, fill).copy()
+    return patches.reshape(x.shape[1], window.area, *patches.shape[3:])
+
+
+def _in_place(x: Array, window: Window, fill: float) -> Array:
+    """The windows as a view: see `Window.over`."""
+    padded = pixels = batch_last_in_memory.forward(x)
     if window.is_padded:
         padded, inside = window.canvas(x.shape, fill, x.dtype)
-        inside[...] = batch_last_in_memory.forward(x)
-    else:
-        padded = batch_last_in_memory.forward(x)
-    patches = window.over(padded, x.shape).copy()
-    return patches.reshape(x.shape[1], window.area, *patches.shape[3:])
+        inside[...] = pixels
+    return window.over(padded, x.shape)
 
 
 @windows.rule("x")
@@ -129,21 +133,20 @@ def overlap_add_grad(
     return windows(g, window=window, fill=0)
 
 
-@reused
 def _candidates(x: Array, window: Window) -> Array:
-    lowest = -np.inf if x.dtype.kind == "f" else int(np.iinfo(x.dtype).min)
-    return windows(x, window=window, fill=lowest)
+    return _in_place(x, window, -np.inf if x.dtype.kind == "f" else int(np.iinfo(x.dtype).min))
 
 
 @op
 @primitive
-def first_largest(patches: Array, largest: Array, *, window: Window, shape: Shape) -> Array:
+def first_largest(x: Array, largest: Array, *, window: Window) -> Array:
     """Mark one element in each window. As in PyTorch, it is the first of a tie or the last NaN."""
-    marks = patches == largest[:, None]
+    patches, shape = _candidates(x, window), (x.shape[1], window.area, *largest.shape[1:])
+    marks = np.equal(patches, largest[:, None, None], order="C").reshape(shape)
     if window.is_padded:  # padding never wins, even against −∞
-        marks &= windows.forward(np.ones((1, 1, *shape[2:]), bool), window=window, fill=False)
+        marks &= windows.forward(np.ones((1, 1, *x.shape[2:]), bool), window=window, fill=False)
     if np.isnan(largest).any():
-        nans = np.isnan(patches)
+        nans = np.isnan(patches).reshape(shape)
         marks |= nans & (np.cumsum(nans[:, ::-1], axis=1)[:, ::-1] == 1)
     taken = marks[:, 0].copy()
     for element in range(1, window.area):
@@ -156,14 +159,24 @@ def _one_per_window(g: Array) -> Array:
     return reads_as(lambda: batch_last(g), batch_last_in_memory(g))[:, None]
 
 
+@primitive
+def largest_in_windows(x: Array, window: Window) -> Array:
+    patches = _candidates(x, window)
+    first, *others = (patches[:, i, j] for i, j in np.ndindex(patches.shape[1:3]))
+    largest = np.maximum(first, others.pop() if others else first, order="C")
+    for other in others:
+        np.maximum(largest, other, out=largest)
+    return batch_first(largest)
+
+
 @op
 def max_pool2d(x: Array, *, window: Window) -> Array:
-    return batch_first(np.max(_candidates(x, window), axis=1))
+    return largest_in_windows(x, window)
 
 
 @max_pool2d.rule("x")
 def max_pool2d_grad(g: Array, out: Array, x: Array, *, window: Window) -> Array:
-    winners = first_largest(_candidates(x, window), batch_last(out), window=window, shape=x.shape)
+    winners = first_largest(x, batch_last(out), window=window)
     routed = zero_unless(_one_per_window(g), called("winners", winners))
     return overlap_add(routed, window=window, shape=x.shape)
 
