@@ -144,8 +144,11 @@ def test_a_jacobian_calls_the_function_once_so_all_columns_share_one_dropout_mas
 def test_training_through_forward_mode_raises_rather_than_losing_the_gradient():
     layer, x = nn.Linear(2, 1), tg.ones(2)
     slope = jvp(layer, (x,), (x,))[1]
-    with pytest.raises(RuntimeError, match="keeps no graph"):
+    with tg.watch() as run, pytest.raises(RuntimeError, match="call the function again"):
         (slope + layer(x)).backward()
+    assert not len(run.losses)
+    with pytest.raises(RuntimeError, match="keeps no graph"):
+        tg.autograd.grad(slope, layer.weight, allow_unused=True)
 
 
 class Double(tg.autograd.Function):

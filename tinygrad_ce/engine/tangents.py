@@ -22,8 +22,9 @@ from .types import Array, Tensor
 from .walk import Step, chain_rule, walk
 
 NO_GRAPH = (
-    "comes from forward mode, which keeps no graph. To go back through it, put it inside "
-    "tg.func.grad, or use tg.autograd.functional.jvp(…, create_graph=True)"
+    "comes from forward mode, which keeps no graph. To train on the function's value, call the "
+    "function again outside it. To train on a derivative, use tg.autograd.functional.jvp or "
+    "jacobian with create_graph=True"
 )
 
 
@@ -84,8 +85,12 @@ class Tangents:
         array, end = saved(tensor), None
         if self.is_linked and self.was_enabled and array.dtype.kind == "f":
             end = Node(forward_mode).at(caller_position())
-            end.out, end.cut = array, NO_GRAPH
+            end.out, end.cut, end.hooks = array, NO_GRAPH, {0: _refuse_gradient}
         return Value.wrap(array, end)
+
+
+def _refuse_gradient(gradient: Tensor) -> None:
+    raise RuntimeError(f"A part of this loss {NO_GRAPH}.")
 
 
 @OpDefinition

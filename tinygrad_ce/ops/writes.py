@@ -227,5 +227,6 @@ def _refuse_leaf(base: Value) -> None:
     if node is not None and node.op is None and node.requires_grad:
         raise RuntimeError(
             "A leaf that needs a gradient cannot be updated in place while the graph is being "
-            "recorded: it would stop being a leaf. Put the update under `with tg.no_grad():`."
+            "recorded: it would stop being a leaf. Put the update under `with tg.no_grad():` "
+            "or, inside a formula, change a clone()."
         )
