@@ -133,6 +133,7 @@ def ratios(column, row):
 def ratios_backward(g, column, row):
     dcolumn = (g / row).sum(1, keepdim=True)  # solution
     # wrong: dcolumn = (g / row).sum(0).reshape(4, 1)
+    # wrong: dcolumn = (g / row).sum(1)
     drow = (-g * column / row**2).sum(0)  # solution
     # wrong: drow = (g * column / row**2).sum(0)
     # wrong: drow = (-column / row**2).sum(0)
@@ -140,7 +141,17 @@ def ratios_backward(g, column, row):
 
 
 tg.manual_seed(2)
-verdict = tg.check_rule(ratios, ratios_backward, tg.randn(4, 1), tg.rand(4) + 1)
+pair = tg.randn(4, 1), tg.rand(4) + 1
+verdict = tg.check_rule(ratios, ratios_backward, *pair)
+if verdict:
+    verdict = teach.check_answer(
+        tuple(tuple(gradient.shape) for gradient in ratios_backward(tg.ones(4, 4), *pair)),
+        lambda shapes: shapes == ((4, 1), (4,)),
+        lambda shapes: (
+            f"The numbers are right, but the shapes are {shapes[0]} and {shapes[1]}. Each gradient "
+            "needs its input's shape. Use keepdim=True only for an axis that the input has."
+        ),
+    )
 print(verdict)
 
 # %% [markdown]

@@ -22,6 +22,7 @@
 # cell.
 
 # %%
+import contextlib
 import math
 import tracemalloc
 from fractions import Fraction
@@ -116,10 +117,13 @@ for turns in [1, 2, 4, 8]:
 # %%
 x1, x2 = tg.tensor(2.0, requires_grad=True), tg.tensor(5.0, requires_grad=True)
 y = x1.log() + x1 * x2 - x2.sin()
-print(tg.explain(y, mode="forward", wrt=x1).trace())
+forward_mode = tg.explain(y, mode="forward", wrt=x1)
+print(forward_mode.trace())
+teach.show(forward_mode, "10_forward.html")
 
 # %% [markdown]
-# The last tangent is 5.5. But we have learnt nothing about $x_2$, which needs a second pass.
+# Step through the page to see each tangent appear with its value. The last tangent is 5.5. But we
+# have learnt nothing about $x_2$, which needs a second pass.
 #
 # ## Reverse mode
 #
@@ -274,7 +278,7 @@ teach.show(teach.plot(peaks, xlabel="segments k", ylabel="peak memory"), "10_mem
 # and $\dot b = 0$, and list the tangents of `product`, `square`, `total` and `output`.
 
 # %% tags=["exercise"]
-input_a, input_b = tg.tensor(3.0, requires_grad=True), tg.tensor(5.0)
+input_a, input_b = tg.tensor(3.0, requires_grad=True), tg.tensor(5.0, requires_grad=True)
 product = input_a * input_b
 square = input_a**2
 total = product + square
@@ -286,12 +290,17 @@ tangents = [5, 6, 11, 55]  # solution
 # wrong: tangents = [5, 3, 8, 40]
 # wrong: tangents = [5, 6, 11, 5]
 # wrong: tangents = [5, 6, 11]
+# wrong: tangents = [3, 0, 3, 39]
+# wrong: tangents = 55
 
 
 def first_mistake(answer):
     values = {"product": product, "square": square, "total": total, "output": output}
-    if len(answer) != len(values):
-        return f"Give {len(values)} tangents, and not {len(answer)}."
+    if np.shape(answer) != (len(values),):
+        return f"Give a list of {len(values)} numbers: the tangents of {', '.join(values)}."
+    from_b = [step.tangent for step in tg.explain(output, mode="forward", wrt=input_b)]
+    if np.array_equal(answer, from_b):
+        return "These tangents start from b. Start with the tangent 1 for a, and 0 for b."
     for (name, value), tangent in zip(values.items(), answer, strict=True):
         if not (mark := tg.check_gradient(value, input_a, tangent)):
             rule = "Multiply each input's tangent by its local derivative, and add the terms."
@@ -308,8 +317,8 @@ print(verdict)
 #
 # Forward mode needs one tangent rule for each op, and no graph. Write the rule of a layer with the
 # weights $W$, the input $x$ and the output $u = \tanh(Wx)$. Both $W$ and $x$ have a tangent, of
-# their own shape. Return the tangent of $u$. The check builds a gradient from your rule, with one
-# pass for each input number.
+# their own shape. Return the tangent of $u$. The check first moves one input at a time, with the
+# other tangent at 0, and then both together.
 
 
 # %% tags=["exercise"]
@@ -325,27 +334,42 @@ def neurons_tangent(W, x, W_dot, x_dot):
     # wrong: return (1 - neurons(W, x) ** 2) * ((W + W_dot) @ (x + x_dot) - W @ x)
     # wrong: return (1 - (W @ x) ** 2) * (W_dot @ x + W @ x_dot)
     # wrong: return (1 - neurons(W, x) ** 2) * (W_dot @ x) + W @ x_dot
+    # wrong: return (1 - neurons(W, x) ** 2) * (W_dot @ x)
+    # wrong: return (1 - neurons(W, x) ** 2) * W_dot @ x + W @ x_dot
+    # wrong: return (1 - neurons(W, x) ** 2) @ (W_dot @ x + W @ x_dot)
 
 
-def gradient_from_tangents(g, W, x):
-    units = tg.eye(8, dtype=tg.float64)  # W holds 6 numbers, and x holds 2
-    columns = [neurons_tangent(W, x, unit[:6].reshape(3, 2), unit[6:]) for unit in units]
-    if columns[0] is ...:
-        return ...
-    gradient = tg.stack([g @ tg.as_tensor(column).reshape(3) for column in columns])
-    return gradient[:6].reshape(3, 2), gradient[6:]
+def tangent_mistakes(rule):
+    W, W_dot = tg.tensor([[[0.5, -1], [1.5, 0.4], [-0.3, 0.9]], [[2, 0.5], [-1, 3], [0.7, -0.2]]])
+    x, x_dot = tg.tensor([[0.8, -0.6], [-1.5, 0.3]])
+    cases = {"W": (W_dot, 0 * x_dot), "x": (0 * W_dot, x_dot), "both": (W_dot, x_dot)}
+    found = []
+    for name, moves in cases.items():
+        yours = tg.as_tensor(rule(W, x, *moves)).double()
+        u, truth = tg.func.jvp(neurons, (W, x), moves)
+        if yours.shape != u.shape:
+            return f"Your tangent has shape {tuple(yours.shape)}, but u has shape {tuple(u.shape)}."
+        if tg.allclose(yours, truth):
+            continue
+        if name == "both":
+            return "\n".join(found) or "Each tangent alone is right. No term may hold both of them."
+        if not yours.any():
+            fault = f"your tangent is 0. The term with {name}_dot alone is missing."
+        elif tg.allclose(yours, tg.func.jvp(tg.matmul, (W, x), moves)[1]):
+            fault = "you give the tangent of W @ x. Multiply it by the local derivative of tanh."
+        else:
+            fault = f"your tangent is wrong. Check each factor of the term with {name}_dot."
+        found.append(f"If only {name} moves, {fault}")
+    return "\n".join(found)
 
 
-examples = tg.tensor([[0.5, -1.0], [1.5, 0.4], [-0.3, 0.9]]), tg.tensor([0.8, -0.6])
-verdict = tg.check_rule(neurons, gradient_from_tangents, *examples)
-if verdict:
-    moves = tg.tensor([[2.0, 0.5], [-1.0, 3.0], [0.7, -0.2]]), tg.tensor([-1.5, 0.3])
-    _, truth = tg.func.jvp(neurons, examples, moves)
-    verdict = teach.check_answer(
-        neurons_tangent(*examples, *moves),
-        lambda answer: tg.allclose(tg.as_tensor(answer).reshape(3), truth),
-        "That holds only if one number moves by 1. Each term must have exactly one tangent in it.",
-    )
+def is_blank(rule):
+    with contextlib.suppress(ValueError, TypeError):  # the check reports the error
+        return rule(tg.ones(3, 2), tg.ones(2), tg.ones(3, 2), tg.ones(2)) is ...
+
+
+answer = ... if is_blank(neurons_tangent) else neurons_tangent
+verdict = teach.check_answer(answer, lambda rule: not tangent_mistakes(rule), tangent_mistakes)
 print(verdict)
 
 # %% [markdown]

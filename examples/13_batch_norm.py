@@ -166,9 +166,14 @@ def normalize_backward(g, x):
     xhat = (x - x.mean(0)) * r
     return r * (g - g.mean(0) - xhat * (g * xhat).mean(0))  # solution
     # wrong: return r * g
+    # wrong: return g - g.mean(0) - xhat * (g * xhat).mean(0)
     # wrong: return r * (g - g.mean(0))
     # wrong: return r * (g - xhat * (g * xhat).mean(0))
     # wrong: return r * (g - g.sum(0) - xhat * (g * xhat).sum(0))
+
+
+def times_r(g, x):
+    return normalize_backward(g, x) * (x.var(0, unbiased=False) + 1e-5) ** -0.5
 
 
 tg.manual_seed(3)
@@ -179,3 +184,5 @@ if verdict.mistake not in ("unanswered", "raised"):
     dx = normalize_backward(upstream, rows)
     print(f"Largest Σ dx, which tests A: {dx.sum(0).abs().max():.2f}")
     print(f"Largest Σ dx·xhat, which tests B: {(dx * normalize(rows)).sum(0).abs().max():.2f}")
+    if not verdict and tg.check_rule(normalize, times_r, rows):
+        print("A and B are right. Only the factor r is missing.")

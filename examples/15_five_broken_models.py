@@ -103,14 +103,18 @@ def problems(network, inputs, criterion=F.cross_entropy):
     loss.backward()
     if findings := tg.diagnose(loss, network):
         return str(findings)
-    optimizer = tg.optim.Adam(network.parameters(), lr=0.02)
-    for _ in range(1500):
-        optimizer.zero_grad()
-        criterion(network(inputs), y).backward()
-        optimizer.step()
-        if (last := F.cross_entropy(network(inputs), y).item()) < 0.1:
-            return ""
-    return f"After 1,500 steps, the cross-entropy is still {last:.2f}."
+    for _ in range(3):
+        optimizer = tg.optim.Adam(network.parameters(), lr=0.02)
+        for _ in range(1000):
+            optimizer.zero_grad()
+            criterion(network(inputs), y).backward()
+            optimizer.step()
+            if (last := F.cross_entropy(network(inputs), y).item()) < 0.1:
+                return ""
+        for layer in network.modules():  # a good model can get stuck by chance, so start again
+            if isinstance(layer, nn.Linear):
+                layer.reset_parameters()
+    return f"None of three runs of 1,000 steps got below 0.1. The last ended at {last:.2f}."
 
 
 # %% [markdown]
@@ -138,8 +142,8 @@ print(verdict)
 # ## Exercise 2
 #
 # Write a model for the moons that has none of the five mistakes. It must take two inputs, give two
-# logits, and reach a loss below 0.1. Give it 16 or more hidden units. A small network can get
-# stuck by chance, so add units if the loss stays high.
+# logits, and reach a loss below 0.1. Give it 16 or more hidden units. If training gets stuck, the
+# check starts again from new weights.
 
 # %% tags=["exercise"]
 tg.manual_seed(0)

@@ -244,12 +244,26 @@ def layer_backward(g, images, weight, bias):
     # wrong: dweight = F.conv2d(images.transpose(0, 1), g.transpose(0, 1)).reshape(weight.shape)
     dimages = F.conv2d(F.pad(g, (2, 2, 2, 2)), weight.transpose(0, 1).flip((2, 3)))  # solution
     # wrong: dimages = F.conv2d(F.pad(g, (2, 2, 2, 2)), weight.transpose(0, 1))
+    # wrong: dimages = F.conv2d(F.pad(g, (2, 2, 2, 2)), weight.transpose(0, 1).flip((0, 1)))
+    # wrong: dimages = F.conv2d(F.pad(g, (2, 2, 2, 2)), weight.transpose(0, 1).flip(3))
     # wrong: dimages = F.conv2d(F.pad(g, (2, 2, 2, 2)), weight.flip((2, 3)))
     # wrong: dimages = F.conv2d(F.pad(g, (1, 1, 1, 1)), weight.transpose(0, 1).flip((2, 3)))
     return dimages, dweight, dbias
+
+
+def is_right_after_flip(axes):
+    def backward(g, images, weight, bias):
+        return layer_backward(g, images, weight.flip(axes), bias)
+
+    return tg.check_rule(layer, backward, *examples)
 
 
 tg.manual_seed(0)
 examples = tg.randn(5, 2, 6, 7), tg.randn(4, 2, 3, 3), tg.randn(4)
 verdict = tg.check_rule(layer, layer_backward, *examples)
 print(verdict)
+if verdict.mistake == "unknown":
+    if is_right_after_flip((2, 3)):
+        print("Only the flip is missing. Flip each kernel, as in exercise 2.")
+    elif any(map(is_right_after_flip, [(2,), (3,), (0, 1, 2, 3)])):
+        print("Only the axes of the flip are wrong. Flip the rows and the columns, and no channel.")

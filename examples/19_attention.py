@@ -175,6 +175,7 @@ dp = [2, 8, 4]  # solution
 ds = [-1, 1, 0]  # solution
 # wrong: ds = [0.5, 1.5, 0.75]
 # wrong: ds = [-2, 4, 0]
+# wrong: ds = [1, 2, 1]
 # wrong: ds = [1, -1, 0]
 # wrong: ds = [2, 8, 4]
 verdict = tg.check_backward(loss1, {v: dv, p: dp, s: ds})

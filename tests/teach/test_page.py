@@ -454,3 +454,12 @@ def test_forward_mode_shows_each_tangent_with_its_value_and_ends_with_the_cost(s
     page.click("#next")
     assert "has to keep 8 bytes" in page.inner_text("#step")
     assert page.locator(".edge.back").count() == 0
+
+
+def test_forward_mode_sets_the_tangent_apart_and_shows_a_tangent_of_zero(show):
+    x, w = leaf(3.0, name="x"), leaf(7.0, name="w")
+    page = show((x * w).named("y"), mode="forward", wrt=x)
+    press(page, "ArrowRight")
+    step = " ".join(page.inner_text("#step").split())
+    assert "w = 7 The tangent of y: ∂y/∂x" in step
+    assert "0" in page.inner_text("#graph").split()

@@ -40,10 +40,8 @@ def frames(narrator: Narrator, folded: Folded) -> Iterator[Frame]:
         arrows = [(source, current[0]) for source in sources]
         title, strip = plain(section.title), _strip(section.lines)
         if narrator.steps.wrt:  # a tangent is known as soon as its value is
-            known = {
-                box: narrator.totals[box.last] for box in values if box.last in narrator.totals
-            }
-            tangents = {box: _gradient([tangent], "tangent") for box, tangent in known.items()}
+            known = narrator.steps.derivatives
+            tangents = {box: _gradient([known[box.last]], "tangent") for box in values}
             return Frame(title, strip, dict(values), tangents, current, arrows, False)
         return Frame(title, strip, dict(values), dict(grads), current, arrows, bool(grads))
 

@@ -136,6 +136,12 @@ class Steps(Sequence[Any]):
         return derivative(of, by)
 
     @functools.cached_property
+    def derivatives(self) -> dict[Term, Array]:
+        """`totals`, and in forward mode the tangent 0 of each tensor that `wrt` does not move."""
+        still = [term for term in self.terms if self.wrt and term not in self.totals]
+        return {term: np.zeros(term.value.shape) for term in still} | self.totals
+
+    @functools.cached_property
     def cost(self) -> Cost:
         """The passes that each mode needs, and the bytes that the backward pass has to keep."""
         return cost_of(self.terms)

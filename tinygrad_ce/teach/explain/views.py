@@ -171,6 +171,8 @@ class Views:
                 first.note = "It is computed from:"
             times = [self.forward_time[term] for term in box.terms]
             value, *tangents = section.lines
+            if tangents and tangents[0].formula:
+                tangents[0].note = f"The tangent of {box.last.name}:"
             frames.append(frame(Section(section.title, [value, *inputs, *tangents]), box, times))
         for box, section in story.backward.items():
             times = [self._derivative_time(term) for term in box.terms]
@@ -211,17 +213,17 @@ class Views:
             "values": self.listed.add(term.value),
             "valueAt": self.forward_time[term],
         }
-        if term in self.steps.totals:
+        if term in self.steps.derivatives:
             senders = [edge.step.term for edge in self.narrator.arriving[term]]
-            record["grads"] = self.listed.add(self.steps.totals[term])
+            record["grads"] = self.listed.add(self.steps.derivatives[term])
             record["gradAt"] = max(map(self._derivative_time, senders or [term]))
         return record
 
     def _in_view(self, term: Term) -> Record:
         """The pictures and the source line of a tensor that a box or a step shows."""
         record: Record = {"value": self.drawn.add(term.value)}
-        if term in self.steps.totals:
-            record["grad"] = self.drawn.add(self.steps.totals[term])
+        if term in self.steps.derivatives:
+            record["grad"] = self.drawn.add(self.steps.derivatives[term])
             record["symbol"] = self.steps.symbol(term).text
         if source := term.source:
             self.files.setdefault(source.lines, set()).add(source.line)

@@ -3,12 +3,11 @@
 import inspect
 import traceback
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...engine.tools import PACKAGE, Array
+from ...engine.tools import PACKAGE, Array, is_library, short_place
 
 HINTS = {
     "missing-upstream": "is only the local derivative. The chain rule multiplies it by g.",
@@ -70,14 +69,18 @@ def line_of(function: Callable[..., Any]) -> str:
 
 
 def line_of_error(error: BaseException | None) -> str:
-    """The last line that ran in the file of the function that we called."""
+    """The last line that ran in each of the user's files. In a notebook, each cell is a file."""
     frames = traceback.extract_tb(error.__traceback__)[1:] if error else []
-    own = [frame for frame in frames if frame.filename == frames[0].filename]
-    return _line(own[-1].filename, own[-1].lineno, own[-1].line or "") if own else ""
+    last = {frame.filename: frame for frame in frames}
+    return "".join(
+        _line(path, frame.lineno or 0, frame.line or "")
+        for path, frame in last.items()
+        if path == frames[0].filename or not (path.startswith(PACKAGE) or is_library(path))
+    )
 
 
-def _line(path: str, number: int | None, text: str) -> str:
-    return f"\n  {Path(path).name}, line {number}: {text.strip()}"
+def _line(path: str, number: int, text: str) -> str:
+    return f"\n  {short_place(path, number)}: {text.strip()}"
 
 
 def _is_level(array: Array, axis: int) -> bool:

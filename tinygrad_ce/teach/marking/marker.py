@@ -164,6 +164,7 @@ class Marker:
         return self.spreads[kind][node]
 
 
+SEVERAL = "More than one mistake gives this answer. "
 _CLOSE = (
     "The answer is close, but the difference is more than rounding at its precision. Look for a "
     "small missing term. If you worked with rounded numbers, round the answer in the same way."
@@ -188,7 +189,7 @@ def _named(found: list[Candidate]) -> tuple[str, str, list[Term]]:
     terms = [term for group in places.values() for term in group]
     if len(hints) == 1:
         return found[0][0], hints[0], terms
-    return "unknown", "More than one mistake gives this answer. " + " Or: ".join(hints), terms
+    return "unknown", SEVERAL + " Or: ".join(hints), terms
 
 
 def _within(given: Array, expected: Array, error: Array | float) -> bool:

@@ -20,6 +20,11 @@ HINTS = {
     "overwritten": "Only one use counts at {}. Add a term for each use, even of one index.",
     "softmax-diagonal": "At {} you kept only the diagonal, p(1 − p), but each logit changes every "
     "probability.",
+    "softmax-factor": "At {} a factor is missing. Subtract the mean, and then multiply by p.",
+    "softmax-mean": "At {} the mean is missing or has no weights. Subtract the mean of the "
+    "upstream gradient, weighted by p.",
+    "softmax-axis": "At {} the sum lies along the wrong axis. Sum along the axis of the softmax, "
+    "and keep that axis with keepdim=True.",
     "missing-target": "At {} you used p alone. The gradient of this loss has p − y.",
     "skipped-op": "The local derivative of {} is missing. The chain rule multiplies by it too.",
     "wrong-derivative": "The local derivative of {} is wrong. Derive it again, and check whether "
@@ -54,6 +59,8 @@ def wrong_shares(term: Term, step: Step, position: int) -> Iterator[tuple[str, A
         args = [a.mT if i == 1 - position and _is_square(a) else a for i, a in enumerate(node.args)]
         if (crossed := node.op.rules[position](g, node.out, *args)).shape == share.shape:
             yield "transposed", crossed
+        if _is_square(g) and not np.array_equal(g, g.mT):
+            yield "transposed", send_back(step, g.mT).shares[position]
     if axes := broadcast_axes(emitted.shape, share.shape):
         first = emitted[tuple(slice(1 if i in axes else None) for i in range(emitted.ndim))]
         yield "unsummed-broadcast", first.reshape(share.shape)
@@ -167,6 +174,14 @@ def _wrong_rules(term: Term, g: Array, position: int) -> Iterator[tuple[str, Arr
     match term.op, position:
         case "softmax", 0:
             yield "softmax-diagonal", g * out * (1 - out)
+            mean = np.sum(out * g, options["axis"], keepdims=True)
+            yield "softmax-factor", g - mean
+            yield "softmax-mean", out * g
+            yield "softmax-mean", out * (g - g.mean(options["axis"], keepdims=True))
+            for axis in {0, g.ndim - 1} - set(options["axis"]) if g.ndim > 1 else ():
+                yield "softmax-axis", out * (g - np.sum(out * g, axis, keepdims=True))
+            if _is_square(g):  # without keepdim, a column of sums is broadcast as a row
+                yield "softmax-axis", out * (g - mean.mT)
         case "log_softmax", 0:
             yield "softmax-diagonal", g * (1 - np.exp(out))
         case "cross_entropy", 0 if not g.ndim:

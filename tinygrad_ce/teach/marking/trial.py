@@ -15,6 +15,7 @@ from .checks import check_gradient
 from .differences import Differences
 from .epsilons import WithoutEpsilon
 from .homework import BadAnswerError, Homework, Place, Values
+from .marker import SEVERAL
 from .nearby import is_label
 from .numpy_graph import graph_of
 from .verdict import RIGHT, Verdict
@@ -72,7 +73,8 @@ class Trial:
         if graph := self._graph():
             loss, leaf, truth = graph
             inner = check_gradient(loss, leaf, given)
-            is_theirs = inner.mistake in mistakes.HINTS and OUR_SUM not in inner.message
+            is_found = inner.mistake in mistakes.HINTS or inner.message.startswith(SEVERAL)
+            is_theirs = is_found and OUR_SUM not in inner.message
             if is_theirs and mistake in ("unknown", inner.mistake):
                 text, newline, lines = inner.message.partition("\n")
                 if mistake == "unknown":
