@@ -6,6 +6,8 @@ import io
 
 import pytest
 
+import tinygrad_ce as tg
+from tinygrad_ce import nn
 from tinygrad_ce.teach.course import LESSONS, cells_of
 
 from .running import run_lesson
@@ -56,3 +58,17 @@ def test_a_common_mistake_gets_its_own_hint(number, answer, hint):
         exec(code, dict(names_of(number)))
     assert "Not yet" in printed.getvalue()
     assert hint in printed.getvalue()
+
+
+def test_tangents_may_be_tensors():
+    names = run_lesson(10, exercises=True, until="first_mistake")
+    a, b = names["input_a"], names["input_b"]
+    for answer in [(b, 2 * a, b + 2 * a, (b + 2 * a) * b), tg.tensor([5.0, 6, 11, 55])]:
+        assert names["first_mistake"](answer) is None
+
+
+def test_a_good_model_with_an_unlucky_start_is_accepted():
+    names = run_lesson(15, until="problems")
+    tg.manual_seed(11)  # the first run from these weights gets stuck
+    model = nn.Sequential(nn.Linear(2, 8), nn.ReLU(), nn.Linear(8, 2))
+    assert not names["problems"](model, names["x"])

@@ -73,6 +73,14 @@ def test_a_lesson_runs_marks_its_exercises_and_runs_again_in_any_order(lesson, k
         assert seen(code, kernel(code)) == seen(code, first[code]), code
 
 
+def test_an_error_in_an_answer_names_the_students_cell_and_line(kernel):
+    kernel("import tinygrad_ce as tg")
+    kernel("def check(f): return tg.check_rule(f, lambda g, x: h(g), [1.0])")
+    kernel("def h(g):\n    return 1.5 ^ 2")
+    verdict = printed(kernel("print(check(lambda x: x))"))
+    assert re.search(r"Cell In\[\d+\], line 2: return 1.5 \^ 2$", verdict)
+
+
 @each_lesson
 def test_a_lesson_has_prose_a_prediction_and_three_exercises(lesson):
     cells = cells_of(lesson)
