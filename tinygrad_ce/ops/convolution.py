@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Array, Shape, op, primitive, reused
+from ..engine import Array, Shape, op, primitive, reads_as, reused
 from ..engine.summation import total
 from .image_layout import batch_first, batch_last
 from .strips import convolved, correlated, has_long_rows
@@ -35,7 +35,8 @@ def conv2d(x: Array, weight: Array, bias: Array, *, window: Window, groups: int)
         return convolved(x, weight, bias, window, groups)
     product = _matrices(weight, groups) @ _columns(x, window, groups)
     images = batch_first(np.reshape(product, (*shape[1:], shape[0])))
-    return images if bias is None else images + bias[:, None, None]
+    images = images if bias is None else images + bias[:, None, None]
+    return reads_as(lambda: convolved(x, weight, bias, window, groups), images)
 
 
 @conv2d.rule("x")

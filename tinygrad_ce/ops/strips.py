@@ -61,13 +61,13 @@ def correlated(x: Array, y: Array, window: Window, groups: int, shape: Shape) ->
 
     parts = pieces.in_pieces(multiply, y.shape[3], _columns_at_once(x, shape, window, groups))
     sums = np.sum(parts, 0, np.float64).mT
-    filters = sums.reshape(shape[0], window.down.size, shape[1], window.across.size).swapaxes(1, 2)
-    return filters.astype(parts[0].dtype, "C").reshape(shape)
+    sums = sums.reshape(shape[0], window.down.size, shape[1], window.across.size).swapaxes(1, 2)
+    return sums.astype(parts[0].dtype, "C").reshape(shape)
 
 
 def _columns_at_once(x: Array, weight: Shape, window: Window, groups: int) -> int:
     """As many columns as keep each product small, or else enough for BLAS's own threads."""
-    batch, channels, height, _ = x.shape
+    batch, (channels, height) = max(len(x), 1), x.shape[1:3]
     fitting = pieces.PIECE // max(batch * channels * height * window.across.size, 1)
     small = SMALL_PRODUCT // max(batch * weight[0] // groups * weight[1] * window.area, 1)
     if small * batch < MIN_ROW // 2:
@@ -87,7 +87,7 @@ def _windows(pixels: Array, window: Window, groups: int, columns: slice) -> Arra
     (channels, height, width, batch), (down, across) = pixels.shape, window
     count, channels = columns.stop - columns.start, channels // groups
     pixels = pixels.reshape(groups, channels, height, width, batch).swapaxes(1, 2)
-    shape = groups, height + sum(down.padding), channels, across.size, count * batch
+    shape: Shape = groups, height + sum(down.padding), channels, across.size, count * batch
     strips = _aligned_zeros(shape, pixels.dtype)
     inside = strips[:, down.padding[0] : down.padding[0] + height]
     inside = inside.reshape(*inside.shape[:-1], count, batch)
