@@ -4,12 +4,15 @@
 
 from ...compat.unsupported import explain_missing_names
 from . import functional, v2
+from .augmentation import *
 from .resizing import InterpolationMode
 from .steps import *
 from .steps import Resize
 
 __all__ = [
-    "CenterCrop", "Compose", "InterpolationMode", "Lambda", "Normalize", "PILToTensor", "Pad",
-    "RandomCrop", "RandomHorizontalFlip", "Resize", "ToPILImage", "ToTensor", "functional", "v2",
+    "CenterCrop", "ColorJitter", "Compose", "Grayscale", "InterpolationMode", "Lambda", "Normalize",
+    "PILToTensor", "Pad", "RandomApply", "RandomCrop", "RandomHorizontalFlip",
+    "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip", "Resize", "ToPILImage", "ToTensor",
+    "functional", "v2",
 ]  # fmt: skip
 explain_missing_names(globals())

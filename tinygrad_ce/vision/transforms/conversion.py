@@ -17,6 +17,15 @@ from ...engine.tools import (
 from ...tensor import Tensor
 
 
+def require_pil(img: object) -> Image.Image:
+    if not isinstance(img, Image.Image):
+        raise TypeError(
+            f"Rotations and changes of colour take a PIL image, but got {type(img).__name__}. "
+            "Put this step before ToTensor() or ToImage(), or after ToPILImage()."
+        )
+    return img
+
+
 def _channels_first(pic: Image.Image | Array) -> Array:
     if not isinstance(pic, (Image.Image, np.ndarray)):
         raise TypeError(

@@ -13,6 +13,7 @@ from .conversion import pil_to_tensor, to_pil_image
 
 Picture = TypeVar("Picture", Image.Image, Tensor)
 Lengths = int | Sequence[int]
+Fill = float | tuple[int, ...]
 PADDING_MODES = ("constant", "edge", "reflect", "symmetric")
 
 
@@ -46,10 +47,27 @@ def hflip(img: Picture) -> Picture:
     return ImageOps.mirror(img) if isinstance(img, Image.Image) else img.flip(-1)
 
 
+def vflip(img: Picture) -> Picture:
+    """The image with top and bottom swapped.
+
+    >>> vflip(tg.tensor([[1], [2]])).tolist()
+    [[2], [1]]
+    """
+    size_of(img)
+    return ImageOps.flip(img) if isinstance(img, Image.Image) else img.flip(-2)
+
+
+def fill_color(img: Image.Image, fill: Fill) -> Any:
+    """`fill` as Pillow takes it: it would read one number as a shade of red."""
+    if isinstance(fill, Sequence):
+        return tuple(map(int, fill))
+    return fill if img.mode == "F" else (int(fill),) * len(img.getbands())
+
+
 def pad(
     img: Picture,
     padding: Lengths,
-    fill: float | tuple[int, ...] = 0,
+    fill: Fill = 0,
     padding_mode: str = "constant",
 ) -> Picture:
     """Add a border: one width for all sides, (sides, top and bottom) or (left, top, right, bottom).
@@ -64,12 +82,7 @@ def pad(
     if isinstance(img, Image.Image):
         if padding_mode != "constant":
             return to_pil_image(pad(pil_to_tensor(img), padding, fill, padding_mode), img.mode)
-        color: Any = (
-            fill
-            if img.mode == "F" or isinstance(fill, tuple)
-            else (int(fill),) * len(img.getbands())
-        )
-        return ImageOps.expand(img, (left, top, right, bottom), color)
+        return ImageOps.expand(img, (left, top, right, bottom), fill_color(img, fill))
     if isinstance(fill, tuple):
         raise TypeError(f"Got fill={fill} for a tensor. Give one number.")
     mode: Any = padding_mode

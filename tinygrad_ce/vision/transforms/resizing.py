@@ -1,6 +1,7 @@
 """Resizing. Pillow does it for its images. For a tensor, it is one matrix product for each axis."""
 
 from enum import Enum
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -8,7 +9,7 @@ from PIL import Image
 from ...engine.tools import Array
 from ...ops.arguments import operand
 from ...tensor import Tensor
-from .geometry import Lengths, Picture, lengths, size_of
+from .geometry import Lengths, Picture, crop, lengths, size_of
 
 
 class InterpolationMode(Enum):
@@ -20,10 +21,13 @@ class InterpolationMode(Enum):
     LANCZOS = "lanczos"
 
 
+Interpolation = InterpolationMode | int
+
+
 def resize(
     img: Picture,
     size: Lengths,
-    interpolation: InterpolationMode | int = InterpolationMode.BILINEAR,
+    interpolation: Interpolation = InterpolationMode.BILINEAR,
     max_size: int | None = None,
     antialias: bool | None = True,
 ) -> Picture:
@@ -48,7 +52,18 @@ def resize(
     return resized if img.is_floating_point() else resized.round().to(img.dtype)
 
 
-def resampling(interpolation: InterpolationMode | int) -> Image.Resampling:
+def resized_crop(
+    img: Picture, top: int, left: int, height: int, width: int, *args: Any, **options: Any
+) -> Picture:
+    """`crop`, and then `resize` with the other arguments.
+
+    >>> resized_crop(tg.ones(1, 9, 9), 0, 0, 2, 4, size=3).shape
+    (1, 3, 6)
+    """
+    return resize(crop(img, top, left, height, width), *args, **options)
+
+
+def resampling(interpolation: Interpolation) -> Image.Resampling:
     """Pillow's constant for the method. Older courses pass that constant itself."""
     if isinstance(interpolation, InterpolationMode):
         return Image.Resampling[interpolation.name]

@@ -1,4 +1,4 @@
-"""Each transform as an object that holds its options, ready for `Compose`."""
+"""Each transform that is not random, as an object that holds its options, ready for `Compose`."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -7,16 +7,16 @@ from typing import Any
 from PIL import Image
 
 from ...engine.tools import Array, Operand
-from ...ops.random import sample
 from ...tensor import Tensor
+from .color import rgb_to_grayscale
 from .conversion import normalize, pil_to_tensor, to_pil_image, to_tensor
-from .geometry import Lengths, Picture, center_crop, crop, hflip, lengths, pad, size_of
-from .resizing import InterpolationMode, resize
+from .geometry import Fill, Lengths, Picture, center_crop, pad
+from .resizing import Interpolation, InterpolationMode, resize
 
 # Both versions of the transforms share these. Each version has its own `Resize`.
 __all__ = [
-    "CenterCrop", "Compose", "Lambda", "Normalize", "PILToTensor", "Pad", "RandomCrop",
-    "RandomHorizontalFlip", "ToPILImage", "ToTensor",
+    "CenterCrop", "Compose", "Grayscale", "Lambda", "Normalize", "PILToTensor", "Pad",
+    "ToPILImage", "ToTensor",
 ]  # fmt: skip
 
 
@@ -96,7 +96,7 @@ class Resize:
     """Resize to (height, width). One number is the new shorter side."""
 
     size: Lengths
-    interpolation: InterpolationMode | int = InterpolationMode.BILINEAR
+    interpolation: Interpolation = InterpolationMode.BILINEAR
     max_size: int | None = None
     antialias: bool | None = True
 
@@ -109,7 +109,7 @@ class Pad:
     """Add a border to the image."""
 
     padding: Lengths
-    fill: float | tuple[int, ...] = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
 
     def __call__(self, img: Picture) -> Picture:
@@ -127,38 +127,10 @@ class CenterCrop:
 
 
 @dataclass(eq=False)
-class RandomCrop:
-    """Pad the image, and keep a rectangle at a random place."""
+class Grayscale:
+    """Remove the colours. The result has 1 channel, or 3 equal ones."""
 
-    size: Lengths
-    padding: Lengths | None = None
-    pad_if_needed: bool = False
-    fill: float | tuple[int, ...] = 0
-    padding_mode: str = "constant"
+    num_output_channels: int = 1
 
-    def __call__(self, img: Picture) -> Picture:
-        height, width = lengths("size", self.size, 2, least=1)
-        if self.padding is not None:
-            img = pad(img, self.padding, self.fill, self.padding_mode)
-        if self.pad_if_needed:
-            rows, columns = size_of(img)
-            needed = max(width - columns, 0), max(height - rows, 0)
-            img = pad(img, needed, self.fill, self.padding_mode)
-        rows, columns = size_of(img)
-        if height > rows or width > columns:
-            raise ValueError(
-                f"RandomCrop cannot take {height} × {width} pixels from {rows} × {columns}. "
-                "Use a smaller size, or pad_if_needed=True."
-            )
-        top, left = sample(None, "integers", (rows - height + 1, columns - width + 1)).tolist()
-        return crop(img, top, left, height, width)
-
-
-@dataclass(eq=False)
-class RandomHorizontalFlip:
-    """Swap left and right, with probability `p`."""
-
-    p: float = 0.5
-
-    def __call__(self, img: Picture) -> Picture:
-        return hflip(img) if sample(None, "random") < self.p else img
+    def __call__(self, img: Image.Image) -> Image.Image:
+        return rgb_to_grayscale(img, self.num_output_channels)

@@ -12,14 +12,17 @@ from ...engine.tools import Array, DType, array_of
 from ...ops.arguments import operand
 from ...tensor import Tensor
 from . import steps
+from .augmentation import *
 from .conversion import pil_to_tensor
 from .geometry import Picture
 from .resizing import InterpolationMode, bilinear_weights, new_size, resampling
 from .steps import *
 
 __all__ = [
-    "CenterCrop", "Compose", "InterpolationMode", "Lambda", "Normalize", "PILToTensor", "Pad",
-    "RandomCrop", "RandomHorizontalFlip", "Resize", "ToDtype", "ToImage", "ToPILImage", "ToTensor",
+    "CenterCrop", "ColorJitter", "Compose", "Grayscale", "InterpolationMode", "Lambda", "Normalize",
+    "PILToTensor", "Pad", "RandomApply", "RandomCrop", "RandomHorizontalFlip",
+    "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip", "Resize", "ToDtype", "ToImage",
+    "ToPILImage", "ToTensor",
 ]  # fmt: skip
 
 
