@@ -26,13 +26,6 @@ def idx(values):
     return struct.pack(f">{array.ndim + 1}I", 0x800 + array.ndim, *array.shape) + array.tobytes()
 
 
-@pytest.fixture(autouse=True)
-def _no_real_hosts(monkeypatch):
-    for kind in (datasets.MNIST, datasets.FashionMNIST):
-        monkeypatch.setattr(kind, "mirrors", ())
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
 @pytest.fixture
 def raw(tmp_path):
     (folder := tmp_path / "MNIST/raw").mkdir(parents=True)

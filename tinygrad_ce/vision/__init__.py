@@ -1,4 +1,4 @@
-"""The part of torchvision that a first course uses: MNIST, Fashion-MNIST and their transforms."""
+"""The part of torchvision that a first course uses: datasets of images, and their transforms."""
 
 from ..compat.unsupported import explain_missing_names
 from . import datasets, models, transforms, utils

@@ -1,28 +1,17 @@
 """MNIST and Fashion-MNIST, with the folder layout, mirrors and checksums of torchvision."""
 
-import operator
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-from PIL import Image
-
-from ..compat.unsupported import explain_missing_names
-from ..engine.tools import array_of
-from ..files import FilePath
-from ..tensor import Tensor
-from ..utils.data import Dataset
-from .downloads import download_file
-from .idx import damaged, read_idx
+from ...engine.tools import array_of
+from ...files import FilePath
+from ..downloads import download_file
+from ..idx import damaged, read_idx
+from .base import Transform, VisionDataset
 
 
-def _row(rows: Any, index: int) -> Any:
-    return (array_of(rows) if isinstance(rows, Tensor) else rows)[operator.index(index)]
-
-
-class MNIST(Dataset):
+class MNIST(VisionDataset):
     """Handwritten digits (LeCun, Cortes and Burges), as pairs of a PIL image and a class.
 
     The files are in `root/MNIST/raw`, gzipped or not. `download=True` fetches the missing ones.
@@ -51,12 +40,12 @@ class MNIST(Dataset):
         self,
         root: FilePath,
         train: bool = True,
-        transform: Callable[[Any], Any] | None = None,
-        target_transform: Callable[[Any], Any] | None = None,
+        transform: Transform = None,
+        target_transform: Transform = None,
         download: bool = False,
     ) -> None:
-        self.root, self.train = os.path.expanduser(root), train
-        self.transform, self.target_transform = transform, target_transform
+        super().__init__(root, transform, target_transform)
+        self.train = train
         if download:
             self.download()
         part = "train" if train else "t10k"
@@ -79,10 +68,6 @@ class MNIST(Dataset):
     def raw_folder(self) -> str:
         return os.path.join(self.root, type(self).__name__, "raw")
 
-    @property
-    def class_to_idx(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.classes)}
-
     def _path(self, name: str) -> Path:
         """The uncompressed file if there is one, or else the gzipped file."""
         gzipped = Path(self.raw_folder, name)
@@ -93,33 +78,6 @@ class MNIST(Dataset):
         for name, md5 in self.resources:
             if not (path := self._path(name)).exists():
                 download_file(path, self.mirrors, md5)
-
-    def __getitem__(self, index: int) -> tuple[Any, Any]:
-        # Courses replace `data` and `targets`, sometimes by arrays or lists.
-        pixels, label = _row(self.data, index), _row(self.targets, index)
-        image = Image.fromarray(np.array(pixels))
-        return (
-            image if self.transform is None else self.transform(image),
-            int(label) if self.target_transform is None else self.target_transform(int(label)),
-        )
-
-    def __len__(self) -> int:
-        return len(self.data)
-
-    def __repr__(self) -> str:
-        lines = [
-            f"Dataset {type(self).__name__}",
-            f"    Number of datapoints: {len(self)}",
-            f"    Root location: {self.root}",
-            f"    Split: {'Train' if self.train else 'Test'}",
-        ]
-        steps = {"Transform: ": self.transform, "Target transform: ": self.target_transform}
-        shown = [
-            title + repr(step).replace("\n", "\n" + " " * len(title))
-            for title, step in steps.items()
-            if step is not None
-        ]
-        return "\n".join([*lines, "    StandardTransform", *shown] if shown else lines)
 
 
 class FashionMNIST(MNIST):
@@ -136,6 +94,3 @@ class FashionMNIST(MNIST):
         "T-shirt/top", "Trouser", "Pullover", "Dress", "Coat",
         "Sandal", "Shirt", "Sneaker", "Bag", "Ankle boot",
     ]  # fmt: skip
-
-
-explain_missing_names(globals())
