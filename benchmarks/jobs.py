@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from .networks import Network
 
@@ -96,9 +97,13 @@ def load(torch, kind, compile):
     return lambda: sum(rows.sum() + labels.sum() for rows, labels in loader)
 
 
+def vision_of(torch):
+    return importlib.import_module("torchvision") if torch.__name__ == "torch" else torch.vision
+
+
 def mnist(torch, name, compile):
     """An epoch over 1,280 random pictures in MNIST's files, with ToTensor and Normalize."""
-    vision = importlib.import_module("torchvision") if torch.__name__ == "torch" else torch.vision
+    vision = vision_of(torch)
     steps = [vision.transforms.ToTensor(), vision.transforms.Normalize((0.5,), (0.3,))]
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as root:
@@ -115,4 +120,29 @@ def mnist(torch, name, compile):
     return lambda: sum(step(x.flatten(1), y).item() for x, y in loader)
 
 
-JOBS = {job.__name__: job for job in (train, by_hand, infer, watch, load, mnist)}
+# How many JPEGs there are, their size, and the size of a crop.
+PHOTOS = {"small": (128, (96, 72), 32), "camera": (2, (4032, 3024), 224)}
+
+
+def folder(torch, kind, compile):
+    """An epoch over a folder of "small" or "camera" JPEGs, with augmentation and no training."""
+    count, size, side = PHOTOS[kind]
+    root, rng = (
+        _UNTIL_THE_END.enter_context(tempfile.TemporaryDirectory()),
+        np.random.default_rng(0),
+    )
+    for i in range(count):
+        (path := Path(root, f"class {i % 2}", f"{i}.jpg")).parent.mkdir(exist_ok=True)
+        patches = rng.integers(0, 256, (size[1] // 12, size[0] // 12, 3), np.uint8)
+        Image.fromarray(patches).resize(size).save(path, quality=90)
+    torch.manual_seed(0)
+    T = vision_of(torch).transforms
+    steps = [T.RandomResizedCrop(side), T.RandomHorizontalFlip(), T.RandomRotation(15)]
+    steps += [T.ColorJitter(0.2, 0.2, 0.2, 0.1), T.ToTensor(), T.Normalize([0.5] * 3, [0.3] * 3)]
+    data = vision_of(torch).datasets.ImageFolder(root, T.Compose(steps))
+    loader = torch.utils.data.DataLoader(data, batch_size=32, shuffle=True)
+    # Each library draws other crops, so only the sizes and the labels can be compared.
+    return lambda: sum(x[:, :, 0].numel() * y.float().mean().item() for x, y in loader)
+
+
+JOBS = {job.__name__: job for job in (train, by_hand, infer, watch, load, mnist, folder)}

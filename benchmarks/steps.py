@@ -17,7 +17,7 @@ from .one import job_and_subject
 PROGRAMS = """2-16-16-3@32 30-64-4@48 64-128-10@64 784-256-10@128 784-1024-1024-10@512 scalars
     by_hand:scalars characters rnn lstm gru transformer attention cnn lenet colour resnet text
     infer:64-128-10@1 infer:lenet infer:transformer
-    load:tensors load:arrays mnist:784-128-10@64 watch:2-16-16-3@32"""
+    load:tensors load:arrays mnist:784-128-10@64 folder:small folder:camera watch:2-16-16-3@32"""
 WITH_DROPOUT = ("transformer", "attention")  # each library draws other masks
 OURS = ("eager", "numpy", "numba")
 
@@ -41,7 +41,7 @@ def _entrants(program):
     job, subject = job_and_subject(program)
     if job == "train" and "@" in subject:
         return list(CONTESTANTS)
-    has_peer = job != "mnist" or importlib.util.find_spec("torchvision")
+    has_peer = job not in ("mnist", "folder") or importlib.util.find_spec("torchvision")
     return [*(OURS if job in ("train", "infer") else ["eager"]), *["PyTorch"] * bool(has_peer)]
 
 
