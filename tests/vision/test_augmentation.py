@@ -59,6 +59,8 @@ def test_hue_turns_the_colour_circle():
         (T.RandomApply([F.vflip, F.hflip], p=1), PIXELS[::-1, ::-1]),
         (T.RandomApply([F.vflip], p=0), PIXELS),
         (T.ColorJitter(), PIXELS),
+        (T.RandomGrayscale(0), PIXELS),
+        (T.RandomGrayscale(1), LUMA.round().repeat(3, axis=2)),
         (T.Grayscale(3), LUMA.round().repeat(3, axis=2)),
         (T.RandomResizedCrop(11, scale=(2, 2), ratio=(1, 1)), PIXELS[:, 1:12]),
     ],

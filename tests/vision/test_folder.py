@@ -99,7 +99,7 @@ def test_a_photo_is_read_as_a_viewer_shows_it(tmp_path, content, expected):
     np.testing.assert_array_equal(default_loader(write(tmp_path / "a.png", content)), expected)
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "TIFF", "WEBP"])
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_a_turned_photo_is_upright(tmp_path, orientation, format):
     upright = np.kron(np.uint8([[0, 50, 100], [150, 200, 250]]), np.ones((8, 8), np.uint8))
@@ -109,7 +109,9 @@ def test_a_turned_photo_is_upright(tmp_path, orientation, format):
     if orientation in (6, 8):
         down, across = across, down
     (exif := Image.Exif())[0x0112] = orientation
-    path = write(tmp_path / "a", encoded(rows_first[::down, ::across], format, exif=exif))
+    path = write(
+        tmp_path / "a", encoded(rows_first[::down, ::across], format, exif=exif, lossless=True)
+    )
     np.testing.assert_array_equal(np.array(default_loader(path))[..., 0], upright)
 
 

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterable
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ..files import FilePath
 
@@ -47,7 +47,7 @@ def default_loader(path: FilePath) -> Image.Image:
                 "or raise PIL.Image.MAX_IMAGE_PIXELS."
             ) from None
         except Exception as error:  # Pillow's decoders raise errors of many types
-            is_unknown = isinstance(error, Image.UnidentifiedImageError)
+            is_unknown = isinstance(error, UnidentifiedImageError)
             cause = "it is damaged, or in a format that Pillow lacks" if is_unknown else error
             raise OSError(f"Cannot read {path}: {cause}. Remove it, or save it again.") from None
 

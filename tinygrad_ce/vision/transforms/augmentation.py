@@ -9,15 +9,22 @@ from PIL import Image
 
 from ...ops.random import sample
 from ...tensor import Tensor
-from .color import adjust_brightness, adjust_contrast, adjust_hue, adjust_saturation
+from .color import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_hue,
+    adjust_saturation,
+    rgb_to_grayscale,
+)
+from .conversion import require_pil
 from .geometry import Fill, Lengths, Picture, crop, hflip, lengths, pad, size_of, vflip
 from .resizing import Interpolation, InterpolationMode, resize
 from .rotation import rotate
 from .steps import Compose
 
 __all__ = [
-    "ColorJitter", "RandomApply", "RandomCrop", "RandomHorizontalFlip", "RandomResizedCrop",
-    "RandomRotation", "RandomVerticalFlip",
+    "ColorJitter", "RandomApply", "RandomCrop", "RandomGrayscale", "RandomHorizontalFlip",
+    "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip",
 ]  # fmt: skip
 Range = float | Sequence[float]
 
@@ -90,6 +97,17 @@ class RandomVerticalFlip:
 
     def __call__(self, img: Picture) -> Picture:
         return vflip(img) if sample(None, "random") < self.p else img
+
+
+@dataclass(eq=False)
+class RandomGrayscale:
+    """Remove the colours with probability `p`. The number of channels stays."""
+
+    p: float = 0.1
+
+    def __call__(self, img: Image.Image) -> Image.Image:
+        channels = len(require_pil(img).getbands())
+        return rgb_to_grayscale(img, channels) if sample(None, "random") < self.p else img
 
 
 @dataclass(eq=False)
