@@ -60,7 +60,7 @@ class Tensor(Value):
     """
 
     device = device("cpu")
-    is_cuda = False
+    is_cuda = is_mps = is_xpu = False
 
     def __init__(
         self, *data: Operand, requires_grad: builtins.bool = False, name: str | None = None

@@ -20,7 +20,7 @@ VERSION = "2.13.0+tinygrad.ce"  # programs choose what to do by it, so it is tha
 _INNER = [
     *("torch.nn.modules", "torch.nn.parameter", "torch.nn.modules.module", "torch.nn.modules.loss"),
     *("torch.utils.data.dataloader", "torch.utils.data.dataset", "torch.utils.data.sampler"),
-    "torch.functional",
+    *("torch.functional", "torch.nn.parallel"),
 ]
 
 
