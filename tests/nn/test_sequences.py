@@ -1,5 +1,7 @@
 """Recurrent layers, attention and the Transformer, against PyTorch from the same weights."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -125,6 +127,28 @@ def test_saturated_gates_keep_their_small_gradients(z):
     gate, slope = 1 / (1 + np.exp(-z)), 1 / (2 + 2 * np.cosh(z))  # c = gate·1 + gate·tanh(z)
     expected = z * np.array([slope * np.tanh(z), slope, gate / np.cosh(z) ** 2, 0])
     close(model.weight_ih_l0.grad.numpy().ravel(), expected.astype(np.float32), 1e-5, 0)
+
+
+@pytest.mark.parametrize("z", [-200.0, -25.0, 25.0, 200.0])
+@pytest.mark.parametrize("c", [-200.0, -20.0, 0.5, 20.0, 200.0])
+def test_a_saturated_output_keeps_its_small_gradients(z, c):
+    model, old_c = nn.LSTM(1, 1, bias=False), tg.full((1, 1, 1), c, requires_grad=True)
+    model.weight_ih_l0.data = tg.tensor(
+        [[0], [200], [0], [z]], dtype=tg.float32
+    )  # c stays as it is
+    model(tg.ones(1, 1, 1), (tg.zeros(1, 1, 1), old_c))[0].sum().backward()  # h = σ(z)·tanh(c)
+    expected = np.tanh(c) / (2 + 2 * np.cosh(z)), 1 / (1 + np.exp(-z)) / np.cosh(c) ** 2
+    close([model.weight_ih_l0.grad[3].item(), old_c.grad.item()], np.float32(expected), 1e-5, 0)
+
+
+def test_inference_keeps_nothing_for_a_backward_pass():
+    model, x = nn.LSTM(2, 32), tg.randn(200, 16, 2)
+    tracemalloc.start()
+    with tg.no_grad():
+        output = model(x)[0]
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 10 * output.numpy().nbytes  # W_ih·x and its sum with the bias take 4 each
 
 
 @pytest.mark.parametrize("kind", [nn.RNN, nn.LSTM, nn.GRU])

@@ -1,4 +1,4 @@
-"""Recurrent cells, and the layers that run them along a sequence. See also `ops/cells.py`."""
+"""Recurrent cells, and the layers that run them along a sequence. See also `ops/recurrence.py`."""
 
 from collections.abc import Sequence
 from typing import Any

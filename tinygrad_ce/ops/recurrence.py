@@ -7,11 +7,12 @@ A `Cell` has the equations of one step, and the chain rule through them.
 `from_x` is W_ih·x + b_ih and `from_h` is W_hh·h + b_hh. Each holds the parts for all the gates,
 side by side. The state is `(h,)`, or `(h, c)` for an LSTM. As in a rule, these are ndarrays or
 tensors. `dh` is the gradient of `h`, and `h_by_c` is the local derivative ∂h/∂c.
+On ndarrays, `fast_lstm.py` computes an LSTM's step and its local derivatives in fewer passes.
 """
 
 import functools
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ import numpy as np
 
 from ..engine import Array, Node, Value, mode, op, primitive, reused
 from ..engine.summation import total
-from .activations import relu, sech_squared, sigmoid
+from . import fast_lstm
+from .activations import relu, sech_squared, sigmoid, sigmoid_complement
 from .comparison import zero_unless
 from .products import linear
 
@@ -61,25 +63,24 @@ def relu_backward(weight: Array, is_on: Arrays, dh: Array) -> Backward:
 
 
 def lstm_forward(from_x: Array, from_h: Array, h: Array, old_c: Array) -> Forward:
-    z = _gates(from_x + from_h, 4)
-    gates = _sigmoids(z)
-    i, f, o = gates[0], gates[1], gates[3]  # the input gate, the forget gate and the output gate
-    g = np.tanh(z[2])  # the candidate
+    z_i, z_f, z_g, z_o = z = _gates(from_x + from_h, 4)
+    i, f, o = sigmoid(z_i), sigmoid(z_f), sigmoid(z_o)  # the input, forget and output gates
+    g = np.tanh(z_g)  # the candidate
     c = f * old_c + i * g
     tanh_c = np.tanh(c)
-    return (o * tanh_c, c), (z, gates, g, old_c, c, tanh_c)
+    return (o * tanh_c, c), (z, i, f, g, o, old_c, c, tanh_c)
 
 
 def lstm_derivatives(
-    z: Gates, gates: Gates, g: Array, old_c: Array, c: Array, tanh_c: Array
+    z: Gates, i: Array, f: Array, g: Array, o: Array, old_c: Array, c: Array, tanh_c: Array
 ) -> Arrays:
     """The local derivatives of c = f·old_c + i·g and h = o·tanh(c).
 
     Each includes the slope of its gate's sigmoid or tanh. So `c_by_i` is ∂c/∂z_i, for i = σ(z_i).
     """
-    i, f, o, slopes = gates[0], gates[1], gates[3], _sigmoid_slopes(z, gates)
-    c_by_i, c_by_f, c_by_g = g * slopes[0], old_c * slopes[1], i * _tanh_slope(z[2])
-    h_by_o, h_by_c = tanh_c * slopes[3], o * _tanh_slope(c)
+    not_i, not_f, not_o = (sigmoid_complement(z[gate]) for gate in (0, 1, 3))  # 1 − i, and so on
+    c_by_i, c_by_f, c_by_g = i * g * not_i, f * old_c * not_f, i * _tanh_slope(z[2])
+    h_by_o, h_by_c = o * tanh_c * not_o, o * _tanh_slope(c)
     return c_by_i, c_by_f, c_by_g, h_by_o, h_by_c, f
 
 
@@ -151,15 +152,8 @@ def _sigmoids(z: Gates) -> Gates:
 
 
 def _complements(z: Gates) -> Gates:
-    """1 − σ(z) for each gate. It is σ(−z), since the subtraction would round to 0."""
-    return [sigmoid(-x) for x in z] if isinstance(z, list) else 1 / (1 + np.exp(z))
-
-
-def _sigmoid_slopes(z: Gates, sigmoids: Gates) -> Gates:
-    """σ(z)·(1 − σ(z)) for each gate."""
-    if isinstance(z, list):
-        return [a * b for a, b in zip(sigmoids, _complements(z), strict=True)]
-    return sigmoids / (1 + np.exp(z))
+    """1 − σ(z) for each gate. The subtraction itself would round to 0."""
+    return [sigmoid_complement(x) for x in z] if isinstance(z, list) else 1 / (1 + np.exp(z))
 
 
 def _tanh_slope(z: Array) -> Array:
@@ -173,14 +167,15 @@ def recurrence(*parts: Array, cell: Cell, sizes: Sizes, order: int) -> Array:
     The parts are W_ih·x + b_ih for all steps, W_hh, b_hh or None, and the first state. With an
     `order` of −1, the steps run from the last to the first.
     """
-    return _forward(cell, sizes, order, *parts)[0]
+    needs_gradient = mode.grad_enabled and mode.running is not None and mode.running.wanted
+    return (_with_history if needs_gradient else _without_history)(cell, sizes, order, *parts)[0]
 
 
 @recurrence.rule("parts")
 def recurrence_grad(
     g: Array, out: Array, *parts: Array, cell: Cell, sizes: Sizes, order: int
 ) -> Sequence[Array]:
-    _, history = _forward(cell, sizes, order, *parts)
+    _, history = _with_history(cell, sizes, order, *parts)
     return _backward(cell, sizes, order, history, g, *parts)
 
 
@@ -189,23 +184,38 @@ class History:
     """What the backward pass needs of each time step, in the order in which they ran."""
 
     old_h: list[Array]
-    values: list[tuple[Gates, ...]]
+    derivatives: list[Arrays]
 
 
 def unroll(
-    cell: Cell, sizes: Sizes, order: int, from_x: Array, weight: Array, bias: Array, *state: Array
+    cell: Cell, sizes: Sizes, order: int, *parts: Array, has_history: bool = False
 ) -> tuple[Array, History]:
     """Apply a recurrent cell at each time step."""
-    weight, history, outputs = laid_out(weight, sizes), History([], []), []
-    project = linear if _has_tensors(from_x, weight, bias, *state) else linear.forward
+    (from_x, weight, bias), state = parts[:3], parts[3:]
+    weight = laid_out(weight, sizes)
+    project = linear if _has_tensors(*parts) else linear.forward
+    at_once = max(BLOCK // (sizes[0] * len(weight) or 1), 1) if _are_ndarrays(*parts) else 1
+    if cell.forward is lstm_forward and _are_ndarrays(*parts):
+        cell = cell._replace(forward=fast_lstm.forward, derivatives=fast_lstm.derivatives)
+        project, (weight, bias) = fast_lstm.project, fast_lstm.by_gate(weight, bias)
+    history, outputs, block = History([], []), [], []
     for x in _time_steps(from_x, sizes)[::order]:
         old = _first_rows(state, len(x))
         new, values = cell.forward(x, project(old[0], weight, bias), *old)
         state = _with_first_rows(state, new)
-        history.old_h.append(old[0])
-        history.values.append(values)
         outputs.append(new[0])
+        if has_history:
+            history.old_h.append(old[0])
+            block.append(values)
+            if len(block) == at_once or len(outputs) == len(sizes):
+                history.derivatives += _derivatives(cell, block)  # while it is in the cache
+                block.clear()
     return _joined([*outputs[::order], *state[1:]]), history
+
+
+def unroll_with_history(*args: Any) -> tuple[Array, History]:
+    """Apply a recurrent cell at each time step, and keep what the backward pass needs."""
+    return unroll(*args, has_history=True)
 
 
 def backpropagate_through_time(
@@ -215,11 +225,8 @@ def backpropagate_through_time(
     from_x, weight, bias, h, *others = parts
     d_state: Arrays = np.zeros(h.shape, h.dtype), *(g[len(from_x) :] for _ in others)
     d_outputs = _time_steps(g[: len(from_x)], sizes)[::-order]
-    is_numpy = all(part is None or type(part) is np.ndarray for part in parts)
-    at_once = max(BLOCK // (sizes[0] * len(weight) or 1), 1) if is_numpy else 1
-    derivatives = _derivatives(cell, history.values[::-1], sizes[::-order], at_once)
     d_steps = []
-    for local, d_output in zip(derivatives, d_outputs, strict=True):
+    for local, d_output in zip(history.derivatives[::-1], d_outputs, strict=True):
         dh, *dc = _first_rows(d_state, len(d_output))
         dh = dh + d_output  # h went both to the next step and to the output
         *d_step, d_old = cell.backward(weight, local, dh, *dc)
@@ -233,14 +240,13 @@ def backpropagate_through_time(
     return [d_from_x, d_weight, None if bias is None else total(d_from_h, (0,)), *d_state]
 
 
-def _derivatives(
-    cell: Cell, values: list[tuple[Gates, ...]], sizes: Sizes, at_once: int
-) -> Iterator[Arrays]:
+def _derivatives(cell: Cell, steps: list[tuple[Gates, ...]]) -> Iterable[Arrays]:
     """Each step's local derivatives. Computing several steps at once saves calls to NumPy."""
-    for start in range(0, len(values), at_once):
-        block = slice(start, start + at_once)
-        together = cell.derivatives(*map(_joined, zip(*values[block], strict=True)))
-        yield from zip(*(_time_steps(x, sizes[block]) for x in together), strict=True)
+    if len(steps) == 1:
+        return [cell.derivatives(*steps[0])]
+    sizes = tuple(len(values[-1]) for values in steps)
+    together = cell.derivatives(*map(_joined, zip(*steps, strict=True)))
+    return zip(*(_time_steps(x, sizes) for x in together), strict=True)
 
 
 def laid_out(weight: Array, sizes: Sizes) -> Array:
@@ -282,6 +288,10 @@ def _has_tensors(*values: object) -> bool:
     return not Value.kinds.isdisjoint(map(type, values))
 
 
+def _are_ndarrays(*parts: object) -> bool:
+    return all(part is None or type(part) is np.ndarray for part in parts)
+
+
 def _as_one_call(loop: Callable[..., Any]) -> Callable[..., Any]:
     """A compiled step keeps a loop over ndarrays whole, unless numba can fuse a short one."""
 
@@ -299,4 +309,5 @@ def _as_one_call(loop: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-_forward, _backward = reused(_as_one_call(unroll)), _as_one_call(backpropagate_through_time)
+_without_history, _with_history = _as_one_call(unroll), reused(_as_one_call(unroll_with_history))
+_backward = _as_one_call(backpropagate_through_time)
