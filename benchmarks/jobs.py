@@ -64,6 +64,15 @@ def infer(torch, name, compile):
     return cycling(compile(step), batches, torch.tensor)
 
 
+def join(torch, name, compile):
+    """`cat` or `stack` of tiny tensors, as in "cat@8": eight of them, with four numbers each."""
+    function, count = name.split("@")
+    join = getattr(torch, function)
+    rows = np.random.default_rng(0).standard_normal((int(count), 4), np.float32)
+    parts = [torch.tensor(row) for row in rows]
+    return lambda: join(parts)
+
+
 _UNTIL_THE_END = contextlib.ExitStack()
 
 
@@ -115,4 +124,4 @@ def mnist(torch, name, compile):
     return lambda: sum(step(x.flatten(1), y).item() for x, y in loader)
 
 
-JOBS = {job.__name__: job for job in (train, by_hand, infer, watch, load, mnist)}
+JOBS = {job.__name__: job for job in (train, by_hand, infer, join, watch, load, mnist)}

@@ -29,7 +29,7 @@ def measure(contestant, program, clock=time.perf_counter):
         start = clock()
         for _ in range(count):
             result = step()
-        result = float(result.item() if hasattr(result, "item") else result)  # JAX works ahead
+        result = float(result.sum().item() if hasattr(result, "sum") else result)  # JAX is async
         return (clock() - start) / count, result
 
     first, _ = run(1)

@@ -16,7 +16,7 @@ from .one import job_and_subject
 
 PROGRAMS = """2-16-16-3@32 30-64-4@48 64-128-10@64 784-256-10@128 784-1024-1024-10@512 scalars
     by_hand:scalars characters rnn lstm gru transformer attention cnn lenet colour resnet text
-    infer:64-128-10@1 infer:lenet infer:transformer
+    infer:64-128-10@1 infer:lenet infer:transformer join:cat@2 join:stack@8
     load:tensors load:arrays mnist:784-128-10@64 watch:2-16-16-3@32"""
 WITH_DROPOUT = ("transformer", "attention")  # each library draws other masks
 OURS = ("eager", "numpy", "numba")
