@@ -16,9 +16,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import autograd as autograd
-from . import nn as nn
-from . import optim as optim
-from . import utils as utils
 from .autograd import enable_grad as enable_grad
 from .autograd import inference_mode as inference_mode
 from .autograd import is_grad_enabled as is_grad_enabled
@@ -51,8 +48,6 @@ from .ops.shapes import *
 from .ops.slicing import *
 from .ops.sorting import *
 from .tensor import Tensor as Tensor
-from .utils.weights import load as load
-from .utils.weights import save as save
 
 __version__ = "0.3.0.dev0"
 
@@ -91,17 +86,23 @@ _LAZY = {
     "draw": ".teach.draw.drawing",
     "explain": ".teach.explain.explanation",
     "watch": ".teach.watch.run",
+    "load": ".utils.weights",
+    "save": ".utils.weights",
     # These are here so that `from tinygrad_ce import *` does not hide Python's own.
     "compile": ".compat.devices",
     "random": ".ops.random",
     "range": ".creation",
 }
-_LAZY_MODULES = ("distributions", "func", "testing", "vision")
+_LAZY_MODULES = ("distributions", "func", "nn", "optim", "testing", "utils", "vision")
+_STARRED = ("load", "nn", "optim", "save", "utils")  # the lazy names that `import *` gives
 
 if TYPE_CHECKING:  # A checker that saw `__getattr__` would accept any misspelt name.
     from . import distributions as distributions
     from . import func as func
+    from . import nn as nn
+    from . import optim as optim
     from . import testing as testing
+    from . import utils as utils
     from . import vision as vision
     from .compat.devices import compile as compile
     from .creation import range as range
@@ -116,9 +117,13 @@ if TYPE_CHECKING:  # A checker that saw `__getattr__` would accept any misspelt 
     from .teach.marking.rules import check_layer as check_layer
     from .teach.marking.rules import check_rule as check_rule
     from .teach.watch.run import watch as watch
+    from .utils.weights import load as load
+    from .utils.weights import save as save
 else:
 
     def __getattr__(name: str) -> object:
+        if name == "__all__":  # for `from tinygrad_ce import *`
+            return [*(each for each in globals() if each[0] != "_"), *_STARRED]
         if name in _LAZY_MODULES:
             return importlib.import_module(f".{name}", __name__)
         if name not in _LAZY:
@@ -127,4 +132,4 @@ else:
 
 
 def __dir__() -> list[str]:
-    return sorted([*globals(), *_LAZY, *_LAZY_MODULES])
+    return sorted({*globals(), *_LAZY, *_LAZY_MODULES})

@@ -3,15 +3,16 @@
 import contextlib
 import importlib
 import operator
+import os
 import site
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ..engine.dtypes import Default
+from ..engine.positions import PACKAGE
 from .unsupported import missing
 
 PACKAGES = {"torch": "tinygrad_ce", "torchvision": "tinygrad_ce.vision"}
@@ -58,7 +59,7 @@ class _Carrier(str):
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        find_package = _Call(site.addsitedir, str(Path(__file__).parents[2]))
+        find_package = _Call(site.addsitedir, os.path.dirname(os.path.dirname(PACKAGE)))
         return operator.getitem, ([find_package, _Call(_arrive)], -1)
 
 

@@ -40,7 +40,7 @@ class Generator:
         self._stream: np.random.Generator | None = None  # numpy.random is slow to import
 
     @property
-    def stream(self) -> np.random.Generator:
+    def stream(self) -> "np.random.Generator":
         if self._stream is None:
             self._stream = np.random.default_rng(self.initial_seed())
         return self._stream
