@@ -77,6 +77,8 @@ class OpDefinition:
 
     def with_defaults(self, args: Any, options: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """Every input by position and every option by name, with the defaults filled in."""
+        if self.variadic and len(options) == self.counts[1]:  # binding would double the call's time
+            return args, options
         try:
             call = self.signature.bind(*args, **options)
         except TypeError as error:

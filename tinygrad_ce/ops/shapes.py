@@ -205,6 +205,8 @@ def cat_grad(g: Array, out: Array, *parts: Array, axis: int) -> list[Array]:
     keeps_layout=False,
 )
 def _stack(*parts: Array, axis: int) -> Array:
+    if axis == 0 and set(map(type, parts)) == {np.ndarray}:
+        return np.array(parts)  # the same, without np.stack's loops in Python
     return np.stack(parts, axis)
 
 
@@ -215,9 +217,9 @@ def stack_grad(g: Array, out: Array, *parts: Array, axis: int) -> list[Array]:
 
 
 def _parts(name: str, tensors: Sequence[Operand]) -> list[Tensor]:
-    if isinstance(tensors, Value) or not (parts := list(map(operand, tensors))):
+    if isinstance(tensors, Value) or not (parts := list(tensors)):
         raise ValueError(f"{name} needs a list of one or more tensors. Write {name}([a, b]).")
-    return parts
+    return parts if Value.kinds.issuperset(map(type, parts)) else list(map(operand, parts))
 
 
 @numpy_spelling
