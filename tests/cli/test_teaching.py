@@ -61,6 +61,12 @@ def test_importing_loads_nothing_heavy():
     code = "import sys, tinygrad_ce; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"rich", "typer", "scipy", "numba", "pandas", "sklearn", "graphviz"} & set(loaded)
+    assert not {"numpy.random", "tinygrad_ce.nn", "tinygrad_ce.utils"} & set(loaded)
+
+
+def test_a_star_import_gives_the_names_that_load_on_first_use():
+    code = "from tinygrad_ce import *; nn.Linear, optim.SGD, utils.data, save, load, ones(len([]))"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_every_function_that_explain_lists_can_be_called():
