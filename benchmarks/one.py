@@ -30,7 +30,7 @@ def measure(contestant, program, clock=time.perf_counter):
         for _ in range(count - 1):
             step()  # a loss that was kept would keep its graph
         result = step()
-        result = float(result.item() if hasattr(result, "item") else result)  # JAX works ahead
+        result = float(result.sum().item() if hasattr(result, "sum") else result)  # JAX is async
         return (clock() - start) / count, result
 
     before = peak_megabytes()
