@@ -20,7 +20,7 @@ STARTS = {
     "ops.pieces": {"MIN_SHARED": 0},
     "ops.image_layout": {"IMAGES": 2, "CLASH": 1},
     "ops.composite": {"MAX_DIFFERENCES": 0},
-    "ops.products": {"SMALL": 0},
+    "ops.products": {"SMALL": 0, "SMALL_PRODUCT": 20, "THIN": 4},
     "ops.reductions": {"BLOCK": 0},
     "ops.fast_indexing": {"FEW": 0},
     "ops.softmax": {"FEW": 0, "LARGE": 0},
@@ -29,8 +29,8 @@ STARTS = {
 # Each of these ends one such path, and a path for still larger arrays starts.
 ENDS = {
     "engine.summation": {"MAX_DOT": 0},
-    "ops.strips": {"SMALL_PRODUCT": 40, "SMALL_RESULT": 8},  # at 0, no block would do
-    "ops.pieces": {"PIECE": 0},
+    "ops.strips": {"SMALL_RESULT": 8},  # at 0, no block would do
+    "ops.pieces": {"PIECE": 0, "SMALL_PRODUCT": 40},
     "ops.fast_normalization": {"PIECE": 0},
     "ops.recurrence": {"BLOCK": 0},
     "ops.softmax": {"SHORT_ROW": 0, "MAX_COPY": 0},

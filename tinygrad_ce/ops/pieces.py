@@ -1,6 +1,7 @@
 """Working through a large array in pieces that fit the cache, on two threads where there are two.
 
-The pieces depend on the shapes alone, so no result depends on the number of threads.
+The pieces depend on the shapes alone, so no result depends on the number of threads. After a
+large product, OpenBLAS's own threads keep the other cores busy for 0.1 s, and ours gains nothing.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 from ..engine.mode import QUIET
 
 T = TypeVar("T")
+SMALL_PRODUCT = 10**6  # multiplications. Up to here, OpenBLAS copies nothing and uses one thread.
 PIECE = 2**19  # elements
 MIN_SHARED = 3  # pieces. With fewer, waking the second thread costs more than it saves.
 

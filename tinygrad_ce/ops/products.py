@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine import Array, Operand, op, reads_as
-from ..engine.marks import runs_in_numpy
+from ..engine.marks import fast_path, runs_in_numpy
 from ..engine.types import Tensor
 from .arguments import operand
+from .pieces import SMALL_PRODUCT
 
 __all__ = ["bmm", "dot", "einsum", "matmul", "mm", "mv", "outer"]
 
 SMALL = 4096  # elements of a product. np.dot starts sooner than @, but first fills them with zeros.
+THIN = 16  # rows, columns or terms
 Label = str | int  # a letter, or the position of a dimension in "...", counted from the right
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
@@ -24,8 +26,19 @@ def _rows(x: Array) -> Array:
     return x if x.ndim == 2 else np.reshape(x, (math.prod(x.shape[:-1]), x.shape[-1]))
 
 
+@fast_path
+def thin_product(a: Array, b: Array) -> Array:
+    """a @ b, as a few small products if that is possible, so that BLAS's threads stay asleep."""
+    rows = SMALL_PRODUCT // b.size
+    if rows * THIN // 2 < len(a):
+        return a @ b
+    return np.concatenate([a[top : top + rows] @ b for top in range(0, len(a), rows)])
+
+
 def _times_matrix(x: Array, matrix: Array) -> Array:
     is_plain = type(x) is type(matrix) and runs_in_numpy(x) and x.ndim == matrix.ndim == 2
+    if is_plain and x.size * matrix.shape[1] > SMALL_PRODUCT and min(len(x), *matrix.shape) <= THIN:
+        return thin_product(x, matrix)
     # np.dot takes a 1 × 1 matrix for a number, and if that is 0, it loses a NaN on the other side.
     if is_plain and len(matrix) > 1 and len(x) * matrix.shape[1] <= SMALL:
         return x.dot(matrix)

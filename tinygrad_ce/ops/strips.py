@@ -13,8 +13,7 @@ from . import pieces
 from .image_layout import batch_first, batch_last_in_memory
 from .windows import Window
 
-SMALL_PRODUCT = 10**6  # multiplications. Up to here, OpenBLAS can work without copying its inputs.
-SMALL_RESULT = 1200  # elements. The same holds for a @ b.T only if its result is no larger.
+SMALL_RESULT = 1200  # elements. a @ b.T is a small product only if its result is no larger.
 MIN_BLOCK = 24  # rows
 MIN_ROW = 128  # columns
 MIN_ROW_PER_FILTER = 4  # columns
@@ -69,7 +68,7 @@ def _columns_at_once(x: Array, weight: Shape, window: Window, groups: int) -> in
     """As many columns as keep each product small, or else enough for BLAS's own threads."""
     batch, (channels, height) = max(len(x), 1), x.shape[1:3]
     fitting = pieces.PIECE // max(batch * channels * height * window.across.size, 1)
-    small = SMALL_PRODUCT // max(batch * weight[0] // groups * weight[1] * window.area, 1)
+    small = pieces.SMALL_PRODUCT // max(batch * weight[0] // groups * weight[1] * window.area, 1)
     if small * batch < MIN_ROW // 2:
         return max(8 * fitting, MIN_ROW_PER_FILTER * weight[0] // batch + 1)
     return min(small, max(fitting, -(-3 * MIN_ROW // batch)))
