@@ -218,7 +218,7 @@ def stack_grad(g: Array, out: Array, *parts: Array, axis: int) -> list[Array]:
 
 
 def _parts(name: str, tensors: Sequence[Operand]) -> list[Tensor]:
-    if isinstance(tensors, Value) or not (parts := list(tensors)):
+    if isinstance(tensors, Value) or not (parts := list[Any](tensors)):
         raise ValueError(f"{name} needs a list of one or more tensors. Write {name}([a, b]).")
     return parts if Value.kinds.issuperset(map(type, parts)) else list(map(operand, parts))
 
