@@ -109,6 +109,8 @@ def test_colours_change_in_a_random_order():
         ("rotate", [17.5]),
         ("rotate", [-40, Image.Resampling.BILINEAR, True, None, 77]),
         ("rotate", [200, Image.Resampling.BICUBIC, False, (3, 4)]),
+        ("affine", [21.5, (2, -1), 1.13, (9, -17)]),
+        ("affine", [0, (0, 0), 0.83, 10, Image.Resampling.NEAREST, 77, (3, 4)]),
         ("resized_crop", [1, 2, 7, 9, (5, 16)]),
         ("rgb_to_grayscale", [3]),
     ],
@@ -152,3 +154,27 @@ def test_augmented_pixels_have_torchvisions_distribution(reference):
 def test_bad_input_names_the_fix(transform, image, message):
     with pytest.raises((TypeError, ValueError), match=message):
         transform(image)
+
+
+def test_an_affine_map_turns_clockwise_and_then_moves():
+    image = Image.fromarray(np.arange(1, 10, dtype=np.uint8).reshape(3, 3))
+    assert np.array(F.affine(image, 90, (1, 0), 1, 0)).tolist() == [[0, 7, 4], [0, 8, 5], [0, 9, 6]]
+    assert np.array_equal(T.RandomAffine((90, 90))(image), np.rot90(image, -1))
+
+
+def test_erasing_fills_one_rectangle_of_a_copy():
+    image = tg.ones(2, 10, 10)
+    erased = T.RandomErasing(1, (0.16, 0.16), (4, 4), value=(5, 7))(image)
+    rows, columns = np.nonzero(erased[0].numpy() == 5)
+    assert (np.ptp(rows) + 1, np.ptp(columns) + 1, len(rows)) == (8, 2, 16)
+    assert erased[1].sum() == 84 + 7 * 16
+    assert image.sum() == 200
+
+
+def test_affine_maps_and_erasing_have_torchvisions_distribution(reference):
+    def draws(t):
+        warp = t.RandomAffine(20, (0.1, 0.3), (0.7, 1.2), (-9, 20, 0, 15))
+        steps = t.Compose([warp, t.ToTensor(), t.RandomErasing(0.7, value=1)])
+        return [np.array(steps(PICTURE)[0, ::3].mean(1).tolist()) for _ in range(DRAWS)]
+
+    assert_same_distribution(draws(T), draws(reference))

@@ -1,4 +1,4 @@
-"""One setting of the C library's memory allocator. docs/speed.md has its measured gain."""
+"""One setting of the C library's memory allocator."""
 
 import ctypes
 import sys

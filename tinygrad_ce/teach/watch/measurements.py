@@ -101,8 +101,9 @@ class Measurements:
 
     @property
     def validation(self) -> Split | None:
-        """The split that was evaluated most often, and of several the hardest."""
-        return max(self.splits.values(), key=lambda x: (len(x.steps), x.losses[-1]), default=None)
+        """The split that was evaluated most often, and of several the latest and hardest."""
+        splits = self.splits.values()
+        return max(splits, key=lambda x: (len(x.steps), x.steps[-1], x.losses[-1]), default=None)
 
 
 class Sorter:

@@ -1,10 +1,11 @@
 """Data augmentation: transforms that draw new random numbers for each image."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from PIL import Image
 
 from ...ops.random import sample
@@ -19,12 +20,12 @@ from .color import (
 from .conversion import require_pil
 from .geometry import Fill, Lengths, Picture, crop, hflip, lengths, pad, size_of, vflip
 from .resizing import Interpolation, InterpolationMode, resize
-from .rotation import rotate
 from .steps import Compose
+from .warping import affine, rotate
 
 __all__ = [
-    "ColorJitter", "RandomApply", "RandomCrop", "RandomGrayscale", "RandomHorizontalFlip",
-    "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip",
+    "ColorJitter", "RandomAffine", "RandomApply", "RandomCrop", "RandomErasing", "RandomGrayscale",
+    "RandomHorizontalFlip", "RandomResizedCrop", "RandomRotation", "RandomVerticalFlip",
 ]  # fmt: skip
 Range = float | Sequence[float]
 
@@ -36,6 +37,18 @@ def _uniform(low: float, high: float) -> float:
 def _corner(*spare: int) -> list[int]:
     """The top and the left of a rectangle that has so many rows and columns to spare."""
     return [int(sample(None, "integers", count + 1)) for count in spare]
+
+
+def _rectangles(
+    pixels: int, scale: Sequence[float], ratio: Sequence[float]
+) -> Iterator[tuple[int, int]]:
+    """Ten pairs of sides. `scale` is their part of the pixels, and `ratio` is first / second."""
+    if not all(isinstance(x, Sequence) and len(x) == 2 for x in (scale, ratio)):
+        raise TypeError(f"Got scale={scale} and ratio={ratio}. Give each as (low, high).")
+    for _ in range(10):
+        area = pixels * _uniform(*scale)
+        shape = math.exp(_uniform(*map(math.log, ratio)))  # so 3/4 is as likely as 4/3
+        yield round(math.sqrt(area * shape)), round(math.sqrt(area / shape))
 
 
 def _range(
@@ -140,13 +153,8 @@ class RandomResizedCrop:
         img: Image.Image | Tensor, scale: Sequence[float], ratio: Sequence[float]
     ) -> tuple[int, int, int, int]:
         """Draw (top, left, height, width). If ten rectangles do not fit, take the middle."""
-        if not all(isinstance(x, Sequence) and len(x) == 2 for x in (scale, ratio)):
-            raise TypeError(f"Got scale={scale} and ratio={ratio}. Give each as (low, high).")
         rows, columns = size_of(img)
-        for _ in range(10):
-            area = rows * columns * _uniform(*scale)
-            shape = math.exp(_uniform(*map(math.log, ratio)))  # so 3/4 is as likely as 4/3
-            height, width = round(math.sqrt(area / shape)), round(math.sqrt(area * shape))
+        for width, height in _rectangles(rows * columns, scale, ratio):
             if 0 < height <= rows and 0 < width <= columns:
                 top, left = _corner(rows - height, columns - width)
                 return top, left, height, width
@@ -173,6 +181,57 @@ class RandomRotation:
     def __call__(self, img: Image.Image) -> Image.Image:
         angle = _uniform(*_range("degrees", self.degrees))
         return rotate(img, angle, self.interpolation, self.expand, self.center, self.fill)
+
+
+@dataclass(eq=False)
+class RandomAffine:
+    """Rotate, move, scale and shear. `translate` is the greatest part of (width, height)."""
+
+    degrees: Range
+    translate: Sequence[float] | None = None
+    scale: Sequence[float] | None = None
+    shear: Range | None = None
+    interpolation: Interpolation = InterpolationMode.NEAREST
+    fill: Fill = 0
+    center: tuple[float, float] | None = None
+
+    def __call__(self, img: Image.Image) -> Image.Image:
+        angle = _uniform(*_range("degrees", self.degrees))
+        limits = zip(self.translate or (0, 0), require_pil(img).size, strict=True)
+        move = [round(_uniform(-part, part) * length) for part, length in limits]
+        scale = _uniform(*_range("scale", self.scale or 0, center=1, least=0))
+        both = self.shear or 0
+        shears = (both[:2], both[2:] or 0) if isinstance(both, Sequence) else (both, 0)
+        shear = [_uniform(*_range("shear", given)) for given in shears]
+        return affine(img, angle, move, scale, shear, self.interpolation, self.fill, self.center)
+
+
+@dataclass(eq=False)
+class RandomErasing:
+    """With probability `p`, fill a rectangle of a tensor with `value`, or with "random" numbers."""
+
+    p: float = 0.5
+    scale: Sequence[float] = (0.02, 0.33)
+    ratio: Sequence[float] = (0.3, 3.3)
+    value: float | Sequence[float] | str = 0
+    inplace: bool = False
+
+    def __call__(self, img: Tensor) -> Tensor:
+        if not isinstance(img, Tensor):
+            raise TypeError("RandomErasing takes a tensor. Put it after ToTensor.")
+        channels, rows, columns = img.shape[-3:]
+        if sample(None, "random") < self.p:
+            for height, width in _rectangles(rows * columns, self.scale, self.ratio):
+                if height < rows and width < columns:
+                    top, left = _corner(rows - height, columns - width)
+                    img = img if self.inplace else img.clone()
+                    img[..., top : top + height, left : left + width] = (
+                        sample(None, "standard_normal", (channels, height, width))
+                        if self.value == "random"
+                        else np.reshape(self.value, (-1, 1, 1))
+                    )
+                    break
+        return img
 
 
 @dataclass(eq=False)
