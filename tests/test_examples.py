@@ -59,6 +59,15 @@ def test_the_demos_training_has_no_finding(run):
     assert training.findings == []
 
 
+def prose_of(page):
+    return re.sub("(?s)```.*?```", "", page.read_text("utf-8"))
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
 @pytest.mark.parametrize(
     "page",
     [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "CONTRIBUTING.md"],
@@ -67,8 +76,10 @@ def test_the_demos_training_has_no_finding(run):
 def test_a_pages_code_runs_and_its_links_lead_somewhere(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text("utf-8"), {"__name__": "__main__"}
-    for link in re.findall(r"\]\((?!http)([^)#]+)", re.sub("(?s)```.*?```", "", text)):
-        assert (page.parent / link).exists()
+    for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose_of(page)):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not heading or heading in anchors_of(target)
     for kind, code in re.findall(r"^```(python|pycon)\n(.*?)^```", text, re.S | re.M):
         if "torch" in code or "dask" in code:
             pytest.importorskip("torch" if "torch" in code else "distributed")

@@ -16,11 +16,19 @@ from tinygrad_ce.cli import app
 ROOT = Path(__file__).parents[2]
 PAGE = (ROOT / "docs" / "commands.md").read_text("utf-8")
 FILES = dict(re.findall(r"^```\w+ file=(\S+)\n(.*?)^```", PAGE, re.S | re.M))
-EXAMPLES = [
-    example
-    for block in re.findall(r"^```console\n(.*?)^```", PAGE, re.S | re.M)
-    for example in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
-]
+README = (ROOT / "README.md").read_text("utf-8")
+
+
+def examples_in(page):
+    """Each command of the page's terminal sessions, with the output that is shown below it."""
+    return [
+        example
+        for block in re.findall(r"^```console\n(.*?)^```", page, re.S | re.M)
+        for example in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M)
+    ]
+
+
+EXAMPLES = examples_in(PAGE)
 
 
 def printed_by(command, folder):
@@ -56,10 +64,15 @@ def test_each_command_prints_what_the_manual_shows(tmp_path):
 
 def test_the_manual_shows_every_command_and_every_example_of_the_readme():
     commands = {command for command, _ in EXAMPLES}
-    readme = re.findall(
-        r"^(?:tinygrad-ce|python) .*", (ROOT / "README.md").read_text("utf-8"), re.M
-    )
+    readme = re.findall(r"(?m)^tinygrad-ce .*", README)
     assert readme
     assert commands >= set(readme)
     names = {command.callback.__name__ for command in app.registered_commands}
     assert names <= {command.split()[1] for command in commands}
+
+
+def test_the_readme_quotes_the_manuals_output_and_marks_what_it_leaves_out():
+    assert examples_in(README)
+    for command, shown in examples_in(README):
+        pattern = r"(?:.*\n)+".join(map(re.escape, shown.split("[...]\n")))
+        assert re.fullmatch(pattern, dict(EXAMPLES)[command]), command
