@@ -1,5 +1,6 @@
 """What every test starts with, the docstrings' examples included."""
 
+import gc
 from importlib.util import find_spec
 
 import numpy as np
@@ -40,6 +41,11 @@ def _own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+def pytest_collection_finish():
+    """Each search for garbage would otherwise go through every test and every imported module."""
+    gc.freeze()
 
 
 def pytest_ignore_collect(collection_path):

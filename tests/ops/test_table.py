@@ -21,7 +21,9 @@ def gradients(library, result, inputs):
 
 
 def test_every_op_and_rule_is_reached_by_a_row(monkeypatch):
+    gc.unfreeze()
     ours = [op for op in gc.get_objects() if type(op) is Op]
+    gc.freeze()
     ours = [op for op in ours if op.forward.__module__.startswith("tinygrad_ce.ops")]
     missed = {(op.name, part) for op in ours for part in ("forward", *op.rules)}
 

@@ -59,9 +59,3 @@ class Baseline:
         (((_, kind, _), sums),) = self.sums.items()
         seen = np.flatnonzero(sums.any(axis=1))
         return int(seen[0]) if kind in ("classes", "binary") and len(seen) == 1 else None
-
-    @property
-    def target_size(self) -> float:
-        """The root mean square of a regression's targets, for the output where it is largest."""
-        moments = [x for (_, kind, _), x in self.sums.items() if kind in ("squared", "absolute")]
-        return max((float(np.max(x[2] / x[0])) ** 0.5 for x in moments), default=0)
