@@ -6,25 +6,41 @@
 // The page sends (at any time; messages wait until Python is ready):
 //   run {code, paused}      Forget the last program and start this one; this is also Reset. If
 //                           paused, it stops at step 0, whose frame shows the first weights.
-//   pause, resume, step     `step` runs one more pass of the training loop, and pauses.
+//   pause, resume, step     `step` runs one more pass of the training loop, and pauses. After the
+//                           end, `step` and `resume` change nothing, and the answer is "ended".
 //   inside {model, point}   Indices into a frame's models, and into that model's points.
-//   toy {name}              The points of `toy(name)`, from tinygrad_ce.teach.toys.
+//   toy {name, noise?}      The points of `toy(name, noise=noise)`, from tinygrad_ce.teach.toys.
+//   cell {id, code}         Runs one cell of a lesson. runner/cells.py lists its answers.
 // The worker sends:
 //   loading {text, fraction}, then ready {}. After failed {message}, at any time, start another.
 //   state {state}           "running", "paused" or "ended"; a new frame comes before the last two.
 //                           A program pauses by itself at its first loss that is not finite.
-//   frame {models, findings, output}, about 15 a second. Each replaces the one before.
+//   frame {models, findings, output, pictures}, about 15 a second. Each replaces the one before.
 //     models: [{title, step, loss, isBatch, curve: [[step, loss]], accuracy: 0…1 or null, note,
-//       layers: [{name, size}], points: [[x, y]], labels: [class], grid}]. With no picture to
-//       draw, points is empty, grid is null and note says why. grid is {box: [left, right, bottom,
-//       top], size, classes, p}; p[(row * size + column) * classes + class] is a probability from
-//       0 to 255, and row 0 is at the top. A layer's size is the norm of its gradient.
-//     findings: [{title, text, line | null}]; output: the end of all that was printed.
+//       layers: [{name, size}], points: [[x, y]], labels: [class], grid, sample, test, network}].
+//       With no picture to draw, points is empty, grid is null and note says why.
+//       grid is {box: [left, right, bottom, top], size, classes, p}; p[(row * size + column) *
+//       classes + class] is a probability from 0 to 255, and row 0 is at the top. A layer's size is
+//       the norm of its gradient.
+//       sample: null, or a sentence to show if the points or the accuracy are of a random sample.
+//       test: null, or {points, labels, loss, accuracy, curve: [[step, loss]]}, from the losses
+//       that the program took under no_grad, on other data. points may be empty.
+//       network: null, or {size, layers: [{name, weights, bias, grads, maps, hidden}]} for a chain
+//       of dense layers on two inputs. weights[unit][input] and grads (of the last backward pass)
+//       cover at most 8 units of each layer, and hidden counts the rest. maps[unit][row * size +
+//       column] is the unit's output over grid.box, from -127 to 127. 127 stands for 1, or for
+//       the unit's largest size if that is more.
+//     pictures: [{svg} | {html}], the last 8 that the program showed; null if they did not change.
+//       Show an svg only as an <img> with a data: URL. An html is a whole document.
+//     findings: [{title, text, line | null}]; the line is the one to change, if that is known.
+//     output: the end of all that was printed.
 //   error {message, line | null, traceback}, and then a frame and the state "ended".
 //   inside {html} or inside {message}; toy {name, points, labels} or toy {name, message}.
-// A loop that neither trains nor prints inside a function sends nothing: offer Stop.
+// A loop cannot pause in a function that only a library calls, such as `forward`. If it neither
+// trains nor prints, it sends nothing: offer Stop.
 // The page's policy needs: script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:;
 // connect-src 'self'. The stepper's iframe inherits it, and needs 'unsafe-inline' too.
+import { instance as loadGraphviz } from "@viz-js/viz";
 import { loadPyodide } from "pyodide";
 import createPyodideModule from "pyodide/pyodide.asm.mjs";
 
@@ -76,13 +92,15 @@ async function start() {
   limitMemory();
   progress("Starting Python", 0.7);
   const options = { indexURL: folder, lockFileContents: LOCK, createPyodideModule, jsglobals: {} };
-  const python = await loadPyodide(options);
+  const [python, graphviz] = await Promise.all([loadPyodide(options), loadGraphviz()]);
   progress("Loading NumPy and tinygrad_ce", 0.85);
   const packages = await files.get(`${folder}packages.zip`).arrayBuffer();
   python.unpackArchive(packages, "zip", { extractDir: "/packages" });
   python.runPython("import sys; sys.path.append('/packages')");
   const send = (text) => postMessage(JSON.parse(text));
   const session = python.pyimport("runner.session").Session(send);
+  const layout = (source, format) => graphviz.renderString(source, { format });
+  python.pyimport("runner.rich").use_graphviz(layout);
   removeForbidden();
   postMessage({ type: "ready" });
   return session;

@@ -1,6 +1,7 @@
 """Runs one program at a time, in slices, and answers the page's messages between them."""
 
 import contextlib
+import functools
 import gc
 import io
 import json
@@ -16,6 +17,7 @@ from tinygrad_ce.engine import mode
 from tinygrad_ce.teach.toys import toy
 from tinygrad_ce.teach.watch.run import watch
 
+from . import rich  # noqa: F401
 from .display import Display, Output
 from .program import described, prepared
 
@@ -68,10 +70,18 @@ class Session:
             case {"type": "inside", "model": model, "point": point}:
                 with self._answering(type="inside"), self._looking():
                     self.send(type="inside", html=self.display.shown[model].inside(point))
-            case {"type": "toy", "name": name}:
+            case {"type": "cell", "id": cell, "code": code}:
+                self._notebook.run(cell, code)
+            case {"type": "toy", "name": name} as message:
                 with self._answering(type="toy", name=name):
-                    x, y = toy(name)
+                    x, y = toy(name, **{k: v for k, v in message.items() if k == "noise"})
                     self.send(type="toy", name=name, points=x.tolist(), labels=y.tolist())
+
+    @functools.cached_property
+    def _notebook(self) -> Any:
+        from .cells import Notebook
+
+        return Notebook(self.send)
 
     def _resume(self, pause_after: int | None) -> None:
         self.pause_after, self.state = pause_after, "running"

@@ -8,13 +8,17 @@ from ..tensor import Tensor
 TOYS = ("spiral", "moons", "xor")
 
 
-def toy(name: str, rows: int = 240, seed: int = 0) -> tuple[Tensor, Tensor]:
+def toy(name: str, rows: int = 240, seed: int = 0, noise: float = 0.12) -> tuple[Tensor, Tensor]:
     """Points of about size 1, and their classes: three for "spiral", two for "moons" and "xor".
+
+    `noise` is the standard deviation of the random shift of each coordinate.
 
     >>> x, y = toy("spiral", 6)
     >>> x.shape, y.tolist()
     ((6, 2), [0, 1, 2, 0, 1, 2])
     """
+    if not 0 <= noise < np.inf:
+        raise ValueError(f"Got noise={noise!r}. Give a number from 0 up, such as 0.3.")
     rng = np.random.default_rng(seed)
     labels, along = np.arange(rows) % (3 if name == "spiral" else 2), rng.random(rows)
     if name == "spiral":
@@ -26,5 +30,5 @@ def toy(name: str, rows: int = 240, seed: int = 0) -> tuple[Tensor, Tensor]:
         points *= rng.choice([-1, 1], rows)
     else:
         raise ValueError(f"There is no toy set called {name!r}. Use one of {', '.join(TOYS)}.")
-    x = np.stack([points.real, points.imag], axis=1) + rng.normal(0, 0.12, (rows, 2))
+    x = np.stack([points.real, points.imag], axis=1) + rng.normal(0, noise, (rows, 2))
     return tensor(x.astype(np.float32)), tensor(labels)

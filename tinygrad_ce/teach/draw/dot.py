@@ -6,7 +6,7 @@ import os
 import shutil
 import textwrap
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import graphviz
 import numpy as np
@@ -23,6 +23,7 @@ from .shares import Shares, Use, uses_in
 FONT_SIZE = 13  # of all text
 FONT = {"fontname": "Helvetica", "fontsize": str(FONT_SIZE)}
 _one_layout_at_a_time = threading.Lock()  # Graphviz as a library is not safe in threads
+own_graphviz: Callable[[str, str], bytes] | None = None  # A browser sets it: (source, format).
 
 
 def digraph(
@@ -132,6 +133,8 @@ def render(
     graph: graphviz.Digraph, format: str, dpi: int = 144, renderer: str | None = None
 ) -> bytes:
     """Lay the graph out with the system's Graphviz or, without one, with pygraphviz's own."""
+    if own_graphviz:
+        return own_graphviz(graph.source, format)
     if format == "png":  # within the largest size that Cairo draws
         graph = graph.copy()
         graph.attr(dpi=str(dpi))
