@@ -5,13 +5,14 @@ import time
 from collections.abc import Callable
 
 from tinygrad_ce.teach.watch.causes import findings_of
-from tinygrad_ce.teach.watch.recorder import RunRecorder
+from tinygrad_ce.teach.watch.run import Run
 from tinygrad_ce.teach.watch.track import Track
 
+from .findings import entry
 from .panel import Panel
-from .program import FILE
+from .rich import Picture
 
-MAX_OUTPUT, MAX_PANELS = 10_000, 4
+MAX_OUTPUT, MAX_PANELS, MAX_PICTURES = 10_000, 4, 8
 IDLE = 3  # seconds with no backward pass, after which a loop may be endless
 
 
@@ -30,8 +31,10 @@ class Output(io.TextIOBase):
 
 
 class Display:
-    def __init__(self, recorder: RunRecorder, namespace: dict[str, object], output: Output) -> None:
-        self.recorder, self.namespace, self.output = recorder, namespace, output
+    def __init__(self, run: Run, namespace: dict[str, object], output: Output) -> None:
+        self.run, self.recorder, self.namespace, self.output = run, run.recorder, namespace, output
+        self.pictures: list[Picture] = []
+        self._sent: list[Picture] | None = None
         self.panels: dict[Track, Panel] = {}
         self.shown: list[Panel] = []  # in the last frame
         self.findings: list[dict[str, object]] = []
@@ -44,24 +47,34 @@ class Display:
         newest = max((track.steps[0] for track in tracks if len(track.steps) > 1), default=0)
         return [track for track in tracks if track.steps[-1] >= newest][-MAX_PANELS:]
 
-    def on_backward(self) -> None:
+    def add_picture(self, picture: Picture) -> None:
+        self.pictures = [*self.pictures, picture][-MAX_PICTURES:]
+
+    def new_pictures(self) -> list[Picture] | None:
+        before, self._sent = self._sent, self.pictures
+        return None if before is self.pictures else self.pictures
+
+    def on_backward(self, variables: Callable[[], dict[str, object]]) -> None:
         self.trained_at = time.monotonic()
         if len(self.panels) != len(self.recorder.tracks):
-            self._update_panels()
+            self._update_panels(variables())
         for track, panel in self.panels.items():
-            if panel.batches_left and track.steps[-1] == len(self.recorder.losses) - 1:
+            if panel.is_gathering and track.steps[-1] == len(self.recorder.losses) - 1:
                 panel.gather()
 
-    def _update_panels(self) -> None:
+    def _update_panels(self, variables: dict[str, object]) -> None:
         tracks = self.recorder.tracks.values()
-        self.panels = {x: self.panels.get(x) or Panel(x, self.namespace) for x in tracks}
+        self.panels = {x: self.panels.get(x) or Panel(x, self.namespace, variables) for x in tracks}
 
     def frame(self, state: str) -> dict[str, object]:
-        self._update_panels()
+        self._update_panels({})
         self.shown = [self.panels[track] for track in self.tracks()]
-        models = [panel.frame(state == "ended") for panel in self.shown]
+        sorter = self.recorder.sorter
+        if all(batch.serial is None for batch in sorter.pending):  # no pass can still use them
+            sorter.flush()
+        models = [x.frame(state == "ended", sorter.of.get(x.track)) for x in self.shown]
         if (start := time.monotonic()) >= self.findings_due or state != "running":
-            self.findings = self._findings()
+            self.findings = self._findings(state)
             self.findings_due = start + max(0.5, 30 * (time.monotonic() - start))
         findings = list(self.findings)
         if state == "running" and start - self.trained_at > IDLE:
@@ -69,11 +82,8 @@ class Display:
             findings.append({"title": "endless loop?", "text": text, "line": self.line})
         return {"type": "frame", "models": models, "findings": findings, "output": self.output.text}
 
-    def _findings(self) -> list[dict[str, object]]:
+    def _findings(self, state: str) -> list[dict[str, object]]:
         for track in self.recorder.tracks.values():
             track.keep_latest()  # `settle` would count an update that is still to come as none
-        return [
-            {"title": x.kind, "text": x.message, "line": line if file == FILE else None}
-            for x in findings_of(self.recorder)
-            for file, line in [x.node.where]
-        ]
+        found = self.run.findings if state == "ended" else findings_of(self.recorder)
+        return list(map(entry, found))

@@ -1,7 +1,6 @@
 """What the page shows of one model. It reads recorded graphs, and never calls the model."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -18,10 +17,17 @@ from tinygrad_ce.teach.watch.boundary import (
     grid_around,
     recorded_classifier,
 )
+from tinygrad_ce.teach.watch.measurements import Measurements
 from tinygrad_ce.teach.watch.track import Track
 
+from . import network
+from .curves import curve_of, finite
+from .held_out import HeldOut
+from .points import Points, accuracy_of
+
 T = TypeVar("T")
-GRID, MAX_POINTS, MAX_CURVE, MAX_LAYERS = 48, 1000, 200, 24
+GRID, MAX_LAYERS = 48, 24
+MAX_BATCHES = 3000  # that are searched for new points. After that, only those of frames are.
 EDGE = 2.5  # of the square in which points are placed by hand, as in settings.js
 TITLES = {
     "cross_entropy": "cross-entropy",
@@ -37,19 +43,17 @@ NO_PICTURE = (
 )
 
 
-def finite(number: float) -> float | None:
-    return number if math.isfinite(number) else None
-
-
 class Panel:
     """Step n shows the weights after n updates, with the loss and the gradients that they gave."""
 
-    def __init__(self, track: Track, namespace: dict[str, object]) -> None:
-        self.track, self.namespace = track, namespace
+    def __init__(self, track: Track, namespace: dict[str, object], own: dict[str, object]) -> None:
+        """`own` holds the variables of the functions that the training loop is in."""
+        self.track, self.namespace, self.own = track, namespace, own
+        self.trained: RecordedClassifier | None = None  # the graph of the last backward pass
+        self._gathered = 0
         self.classifier: RecordedClassifier | None = None
-        self.seen: dict[tuple[float, ...], tuple[Array, int]] = {}  # each point's target and class
-        self.batches_left = 300  # to search for new points. Three with none in a row end it.
-        self.misses = 0
+        self.points, self.held_out = Points(), HeldOut(track)
+        self.drawn: list[Array] = []  # the points of the last frame, their targets and classes
         terms = self._by_student(terms_of, self._loss(), "watch")
         self.names = [term.name for term in terms if term.kind == "parameter"]
         loss = next((term for term in terms if term.is_loss), None)
@@ -59,7 +63,7 @@ class Panel:
 
     def _by_student(self, function: Callable[..., T], *args: object) -> T:
         """Tensors get their names from the calling frames, so call from the program's globals."""
-        call = {"_call": functools.partial(function, *args)}
+        call = self.own | {"_call": functools.partial(function, *args)}
         result: T = eval("_call()", self.namespace, call)
         return result
 
@@ -67,19 +71,22 @@ class Panel:
         self.track.keep_latest()
         return self.track.kept[self.track.steps[-1]]
 
-    def gather(self, loss: Tensor | None = None) -> None:
-        """Add the points of the latest batch to those of the earlier ones."""
-        count = len(self.seen)
-        self.classifier = found = recorded_classifier(self._loss() if loss is None else loss)
-        if found:
-            points = map(tuple, found.points.value[:MAX_POINTS].tolist())
-            for point, *row in zip(points, found.targets, found.labels.tolist(), strict=False):
-                if len(self.seen) < MAX_POINTS or point in self.seen:
-                    self.seen[point] = row[0], row[1]
-        self.misses = 0 if len(self.seen) > count else self.misses + 1
-        self.batches_left = self.batches_left - 1 if self.misses < 3 else 0
+    @property
+    def is_gathering(self) -> bool:
+        """Three batches in a row with no new point show that the data has come round again."""
+        is_hopeful = self.classifier is not None or len(self.track.steps) < 4
+        return is_hopeful and self.points.repeats < 3 and len(self.track.steps) <= MAX_BATCHES
 
-    def frame(self, has_ended: bool) -> dict[str, object]:
+    def gather(self) -> None:
+        """Add the points of the latest batch to those of the earlier ones."""
+        if self._gathered != len(self.track.steps):
+            self._gathered = len(self.track.steps)
+            self.trained = recorded_classifier(self._loss())
+            if self.trained:
+                self.points.add(self.trained)
+        self.classifier = self.trained
+
+    def frame(self, has_ended: bool, measurements: Measurements | None) -> dict[str, object]:
         loss, losses = self._loss(), self.track.losses
         weights = [term for term in unnamed_terms(loss, "watch") if term.kind == "parameter"]
         grads = [(name, term.grad) for name, term in zip(self.names, weights, strict=False)]
@@ -91,43 +98,46 @@ class Panel:
         ]
         self.gather()
         if has_ended and self.classifier:  # the last update came after the last backward pass
-            self.gather(at_current_weights(loss))
-        last = len(losses) - 1
-        end = int(np.flatnonzero(np.isfinite(losses)).max(initial=0))
-        steps = [*range(0, end, 1 << (end // MAX_CURVE).bit_length()), end]
+            self.classifier = recorded_classifier(at_current_weights(loss))
         return {
             "title": self.title,
-            "step": last + has_ended,
+            "step": len(losses) - 1 + has_ended,
             "loss": finite(losses[-1]),
-            "curve": [[step, finite(losses[step])] for step in steps],
+            "curve": curve_of(losses),
             "layers": layers,
+            "test": self.held_out.frame(measurements, self.classifier),
         } | self._picture()
 
     @property
     def why_not(self) -> str:
         """Why there is no picture. A graph that once gave one fails only by its numbers."""
-        return OVERFLOW if self.seen else NO_PICTURE
+        return OVERFLOW if self.points.rows else NO_PICTURE
 
     def _picture(self) -> dict[str, object]:
-        if self.classifier is None:
+        if self.classifier is None or self.trained is None:
             return {
                 "points": [],
                 "labels": [],
                 "grid": None,
                 "accuracy": None,
                 "note": self.why_not,
+                "sample": None,
+                "network": None,
             }
-        points, labels = np.array(list(self.seen)), [label for _, label in self.seen.values()]
+        self.drawn = self.points.drawn()
+        points, labels = self.drawn[0].astype(float), self.drawn[2]
         fits = EDGE / 10 < np.abs(points).max() <= EDGE
-        corners = np.array([[-EDGE, -EDGE], [EDGE, EDGE]])
-        x, y, grid = grid_around(corners, GRID, margin=0) if fits else grid_around(points, GRID)
-        p, at_points = map(self.classifier.probabilities, (grid, points))
-        is_right = (at_points.argmax(1) == labels) & np.isfinite(at_points).all(1)
+        box = (np.array([[-EDGE, -EDGE], [EDGE, EDGE]]), 0) if fits else (points, 0.08)
+        x, y, grid = grid_around(box[0], GRID, box[1])
+        coarse = grid_around(box[0], network.SIZE, box[1])[2]
+        p = self.classifier.probabilities(grid)
         return {
             "points": points.round(6).tolist(),
-            "labels": labels,
-            "accuracy": float(is_right.mean()),
-            "isBatch": len(self.classifier.targets) < len(points),
+            "labels": labels.tolist(),
+            "accuracy": accuracy_of(self.classifier, *self.points.scored()),
+            "sample": self.points.description,
+            "isBatch": self.points.is_batch,
+            "network": network.network_of(self.classifier, self.trained, self.names, coarse),
             "note": None if np.isfinite(p).all() else OVERFLOW,
             "grid": {
                 "box": [float(end) for end in (x.low, x.high, y.low, y.high)],
@@ -141,6 +151,6 @@ class Panel:
         """The stepper's page for one point, at the weights of the last frame."""
         if self.classifier is None:
             raise ValueError(self.why_not)
-        point, (target, _) = list(self.seen.items())[index]
-        loss = self.classifier.loss_at(np.array(point), target)
+        points, targets, _ = self.drawn
+        loss = self.classifier.loss_at(points[index], targets[index])
         return page(self._by_student(explain, loss), skips_forward=True)

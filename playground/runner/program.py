@@ -3,11 +3,12 @@
 import ast
 import linecache
 import traceback
-from types import CodeType
 
 from tinygrad_ce import alias_torch
 from tinygrad_ce.engine.dtypes import Default
 from tinygrad_ce.teach.graph.source import forget_sources
+
+from .pausing import Pausable
 
 FILE = "program.py"
 HINTS: dict[type[BaseException], str] = {
@@ -16,7 +17,7 @@ HINTS: dict[type[BaseException], str] = {
     SystemExit: "The program ended itself here, with sys.exit().",
 }
 INSTEAD = {
-    "matplotlib": "Delete the plotting lines: this page draws the loss and the boundary for you.",
+    "matplotlib": "Delete the plotting lines, or use teach.plot, after: from tinygrad_ce import teach",
     "sklearn": 'For data, use x, y = toy("moons"), after: from tinygrad_ce.teach.toys import toy',
 }
 # NumPy's words for a size that does not fit in 32 bits.
@@ -24,34 +25,7 @@ TOO_LARGE = "array is too big", "Maximum allowed", "iterator is too large"
 _DEFAULTS = {name: value for name, value in vars(Default).items() if name[0] != "_"}
 
 
-class Checkpoints(ast.NodeTransformer):
-    """Ends each pass of a loop at module level with a chance to pause. No line number changes."""
-
-    def __init__(self) -> None:
-        self.depth = 0
-
-    def visit(self, node: ast.AST) -> ast.AST | list[ast.AST]:
-        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef | ast.expr):
-            return node
-        if isinstance(node, ast.Continue):
-            return [self._checkpoint(node), node]
-        if not isinstance(node, ast.For | ast.While):
-            return self.generic_visit(node)
-        self.depth += 1
-        self.generic_visit(node)
-        node.body.append(self._checkpoint(node))
-        self.depth -= 1
-        return node
-
-    def _checkpoint(self, at: ast.stmt) -> ast.stmt:
-        text = f"if __is_due__({at.lineno}, {self.depth == 1}): await __wait__()"
-        statement = ast.parse(text).body[0]
-        for part in ast.walk(statement):
-            ast.copy_location(part, at)
-        return statement
-
-
-def prepared(text: str) -> CodeType:
+def prepared(text: str) -> Pausable:
     """Compile a program, and undo the settings that the one before it made."""
     lines = [f"{line}\n" for line in text.split("\n")]
     linecache.cache[FILE] = len(text), None, lines, FILE
@@ -65,9 +39,11 @@ def prepared(text: str) -> CodeType:
     if any(name.partition(".")[0] == "torch" for name in names):
         alias_torch()
         Default.typed_floats_follow = True
-    Checkpoints().visit(tree)
-    code: CodeType = compile(tree, FILE, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    return code
+    for statement in tree.body:  # its value shows, as that of a cell's last line does
+        if isinstance(statement, ast.Expr):
+            show = ast.copy_location(ast.Name("__show__", ast.Load()), statement)
+            statement.value = ast.copy_location(ast.Call(show, [statement.value], []), statement)
+    return Pausable(text, tree, FILE)
 
 
 def described(error: BaseException) -> dict[str, object]:
@@ -80,7 +56,7 @@ def described(error: BaseException) -> dict[str, object]:
         error = MemoryError()
     name = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
     hint = next((hint for kind, hint in HINTS.items() if isinstance(error, kind)), "")
-    if isinstance(error, ModuleNotFoundError) and "Graphviz" not in text:
+    if isinstance(error, ModuleNotFoundError):
         text = text.partition("\n")[0]  # Pyodide goes on to suggest a download
         advice = INSTEAD.get((error.name or "").partition(".")[0], "Run this one at home.")
         hint = f"The playground has only NumPy and the core of tinygrad_ce. {advice}"

@@ -1,7 +1,11 @@
 """The playground's Python, in CPython and with no browser."""
 
+import contextlib
+import gc
+import io
 import itertools
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -11,7 +15,8 @@ import numpy as np
 import pytest
 
 import tinygrad_ce as tg
-from playground.runner import display, panel, session
+from playground.runner import display, panel, rich, session
+from tinygrad_ce.teach.draw import dot
 from tinygrad_ce.teach.toys import toy
 
 START = """\
@@ -43,6 +48,10 @@ def program(layers="", loss="F.cross_entropy(logits, y[rows])", rows="slice(None
 
 def in_a_function(code):
     return "def main():\n" + "".join(f"    {line}\n" for line in code.splitlines()) + "main()\n"
+
+
+def by_a_library(code):
+    return in_a_function(code).replace("\nmain()", "\nnext(iter(main, 0))")
 
 
 BARE = f"""{START}
@@ -100,6 +109,14 @@ class Page:
 
     def __getitem__(self, name):
         return getattr(self.session.main, name)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_heap():
+    """Each run collects garbage, which would search all that pytest and PyTorch have loaded."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture
@@ -289,10 +306,10 @@ def test_an_endless_loop_that_prints_is_named_bounded_and_can_pause(page, monkey
     assert page.last("state")["state"] == "paused"
 
 
-def test_a_loop_in_a_function_sends_frames(page, monkeypatch):
+def test_a_loop_that_cannot_pause_sends_frames(page, monkeypatch):
     seconds = (4.0**n for n in itertools.count())  # a clock by which every frame is late
     monkeypatch.setattr(session, "time", SimpleNamespace(monotonic=seconds.__next__))
-    page.send("run", code=in_a_function(program(steps=5)))
+    page.send("run", code=by_a_library(program(steps=5)))
     frames = [x["models"] for x in page.messages if x["type"] == "frame" and x["models"]]
     assert {models[0]["step"] for models in frames} == set(range(6))
 
@@ -328,3 +345,208 @@ def test_a_toy_set_is_sent_or_refused(page):
     assert page.last("toy")["points"] == toy("moons")[0].tolist()
     page.send("toy", name="cats")
     assert "no toy set" in page.last("toy")["message"]
+    page.send("toy", name="moons", noise=-1)
+    assert "from 0 up" in page.last("toy")["message"]
+    page.send("toy", name="moons", noise=0.5)
+    shifts = np.subtract(page.last("toy")["points"], toy("moons", noise=0)[0].numpy())
+    assert shifts.std() == pytest.approx(0.5, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("count", "batch", "words"),
+    [(3000, 3000, "all 3,000"), (3000, 100, "all 3,000"), (9000, 300, "sample of 5,000")],
+)
+def test_many_sorted_points_give_a_fair_picture_and_accuracy(page, count, batch, words):
+    code = program(rows=f"tg.arange({batch}) + step * {batch} % {count}", rate=0.02)
+    data = f"x, y = toy('spiral', {count}); order = y.argsort(); x, y = x[order], y[order]"
+    page.send("run", code=code.replace("x, y = toy('spiral')", data))
+    (model,) = page.models()
+    accuracy = (page["net"](page["x"]).argmax(1) == page["y"]).float().mean().item()
+    # Three standard errors of a sample: 0.015 for the accuracy, and 45 for a class's points.
+    assert model["accuracy"] == pytest.approx(accuracy, abs=0.015 if count > 5000 else 1e-6)
+    assert np.bincount(model["labels"]) == pytest.approx([333] * 3, abs=45)
+    assert len(model["points"]) == 1000
+    assert words in model["sample"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind", "marked"),
+    [
+        ("(8, 3))", "(8, 3),\n nn.Softmax(1))", "double-softmax", "nn.Softmax(1))"),
+        ("optimizer.zero_grad()", "pass", "stale-gradient", None),
+        ("optimizer.step()", "optimizer.step", "not-optimized", None),
+        (" nn.Tanh(), ", "\n", "no-nonlinearity", "nn.Linear(8, 3))"),
+        ("for step", "for w in net.parameters(): w.data[:] = 0.1\nfor step", "symmetric-init", None),
+    ],
+)
+def test_only_a_line_to_change_is_marked(page, old, new, kind, marked):
+    code = program(steps=60).replace(old, new)
+    page.send("run", code=code)
+    (finding,) = page.last("frame")["findings"]
+    assert finding["title"] == kind
+    assert (finding["line"] and code.splitlines()[finding["line"] - 1].strip()) == marked
+
+
+def test_a_run_that_stops_at_a_nan_has_a_finding(page):
+    loss = "F.cross_entropy(logits, y) + (logits.sum() * 0 + 5 - step).log()"
+    stop = "    if not loss.isfinite(): break\n    loss.backward()"
+    page.send("run", code=program(loss=loss).replace("    loss.backward()", stop))
+    (finding,) = page.last("frame")["findings"]
+    assert (finding["title"], finding["line"]) == ("non-finite", 14)
+    assert "Step 5 is the first" in finding["text"]
+
+
+NESTED = f"""{START}
+class Trainer:
+    def fit(self, net, x, y, steps):
+        optimizer = tg.optim.SGD(net.parameters(), lr=0.5)
+        for epoch in range(steps):
+            for rows in (slice(0, 120), slice(120, 240)):
+                optimizer.zero_grad()
+                logits = net(x[rows])
+                loss = F.cross_entropy(logits, y[rows])
+                loss.backward()
+                optimizer.step()
+        return loss.item()
+class Careful(Trainer):
+    def fit(self, *args, steps=5):
+        return super().fit(*args, steps)
+def main():
+    x, y = toy("spiral")
+    def train(net):
+        net.train()
+        return Careful().fit(net, x, y)
+    net = nn.Linear(2, 3)
+    print([train(net) for _ in range(1)])
+if __name__ == "__main__":
+    main()
+"""
+
+
+@pytest.mark.parametrize("code", [in_a_function(program(steps=10)), NESTED], ids=["main", "nested"])
+def test_a_loop_in_a_function_waits_at_each_step_and_keeps_its_end(page, code, capsys):
+    exec(code, {"__name__": "__main__"})
+    page.send("run", code=code, paused=True)
+    for step in range(4):
+        assert (page.models()[0]["step"], page.session.state) == (step, "paused")
+        page.send("step")
+    page.send("resume")
+    trained = page.last("frame")
+    assert trained["output"] == capsys.readouterr().out
+    assert trained["models"][0]["layers"][0]["name"].startswith("net")
+    for command in ("step", "resume"):
+        page.send(command)
+        assert (page.messages[-1]["state"], page.last("frame")) == ("ended", trained)
+
+
+def test_functions_that_can_pause_behave_and_draw_as_at_home(page, tmp_path):
+    code = f"""{START}
+def first(items):
+    for _ in range(1):
+        return next(items)
+def power(x, n=2):
+    for _ in range(n - 1):
+        x = x * w
+    return x.tanh()
+class Net(nn.Module):
+    def forward(self, x):
+        for _ in range(2):
+            x = power(x)
+        return x
+def main():
+    hidden = power(w, n=3)
+    loss = Net()(hidden) + 1
+    loss.backward()
+    print(tg.draw(loss), tg.explain(loss))
+    try:
+        first(iter([]))
+    except StopIteration:
+        print("empty", list(map(first, [iter([1])])))
+w = tg.tensor(0.5, requires_grad=True)
+main()
+"""
+    (file := tmp_path / "program.py").write_text(code)
+    page.send("run", code=code)
+    with contextlib.redirect_stdout(io.StringIO()) as at_home:
+        runpy.run_path(str(file))
+    assert page.last("frame")["output"] == at_home.getvalue()
+    assert "hidden" in at_home.getvalue()
+
+
+def test_a_loop_that_cannot_pause_is_not_started_by_reset(page):
+    page.send("run", code=by_a_library(program()), paused=True)
+    page.send("step")
+    frame = page.last("frame")
+    assert (frame["models"][0]["step"], frame["output"]) == (0, "")
+    assert (frame["findings"][0]["title"], page.last("state")["state"]) == ("cannot pause", "paused")
+    page.send("resume")
+    assert page.models()[0]["step"] == 30
+
+
+def test_the_test_points_are_those_that_the_program_evaluated(page):
+    evaluation = """\
+    if step % 10 == 9:
+        with tg.no_grad():
+            test_loss = F.cross_entropy(net(x_test), y_test)
+"""
+    code = program().replace("for step", "x_test, y_test = toy('spiral', 60, seed=1)\nfor step")
+    page.send("run", code=code)
+    assert page.models()[0]["test"] is None
+    page.send("run", code=code + evaluation)
+    test, x, y = page.models()[0]["test"], page["x_test"], page["y_test"]
+    np.testing.assert_allclose(test["points"], x.numpy(), atol=1e-6)
+    assert (test["labels"], [step for step, _ in test["curve"]]) == (y.tolist(), [10, 20, 30])
+    assert test["loss"] == pytest.approx(page["test_loss"].item())
+    assert test["accuracy"] == pytest.approx((page["net"](x).argmax(1) == y).float().mean().item())
+
+
+def test_the_network_has_the_models_weights_gradients_and_outputs(page):
+    page.send("run", code=program().replace("8", "11"))
+    network, net = page.models()[0]["network"], page["net"]
+    first, last = network["layers"]
+    assert [(x["name"], x["hidden"]) for x in network["layers"]] == [("net[0]", 3), ("net[2]", 0)]
+    for layer, linear in ((first, net[0]), (last, net[2])):
+        assert layer["weights"] == linear.weight[:8, :8].tolist()
+        assert layer["grads"] == linear.weight.grad[:8, :8].tolist()
+        assert layer["bias"] == linear.bias[:8].tolist()
+    size = network["size"]
+    cell = tg.tensor([[-2.5 + 5 * 3.5 / size, 2.5 - 5 * 1.5 / size]]).float()
+    outputs = [unit[size + 3] for unit in first["maps"]]
+    assert outputs == pytest.approx((127 * net[0](cell).tanh())[0, :8].tolist(), abs=0.51)
+
+
+def test_a_network_by_hand_is_shown_and_one_with_a_shortcut_is_not(page):
+    page.send("run", code=BARE)
+    (layer,) = page.models()[0]["network"]["layers"]
+    assert (layer["name"], layer["weights"]) == ("W", page["W"].tolist())
+    assert layer["bias"] == page["b"].tolist()
+    page.send("run", code=program().replace("net(x[rows])", "net(x) + x.sum(1, keepdim=True) * net[0](x)[:, :3]"))
+    assert page.models()[0]["network"] is None
+
+
+def test_pictures_show_as_in_a_cell_and_are_sent_once(page):
+    code = f"""{START}from tinygrad_ce import teach
+w = tg.tensor(3.0, requires_grad=True)
+cost = w * w
+cost.backward()
+tg.draw(cost)
+tg.explain(cost)
+teach.show(teach.plot({{"falling": [3, 2, 1]}}), "plot.svg")
+cost
+{program()}"""
+    page.send("run", code=code, paused=True)
+    page.send("step")
+    pictures = [x["pictures"] for x in page.messages if x["type"] == "frame"]
+    assert pictures[-1] is None
+    drawing, stepper, plot = [x for x in pictures if x][-1]
+    assert "cost" in drawing["svg"]
+    assert stepper["html"].lower().startswith("<!doctype html>")
+    assert "falling" in plot["svg"]
+
+
+def test_a_browser_refuses_to_draw_a_png(monkeypatch):
+    monkeypatch.setattr(dot, "own_graphviz", None)
+    rich.use_graphviz(lambda source, format: f"{format} of {source}")
+    assert dot.render(dot.graphviz.Digraph(), "svg").startswith(b"svg of digraph")
+    with pytest.raises(ValueError, match=r"Use \.svg"):
+        dot.render(dot.graphviz.Digraph(), "png")

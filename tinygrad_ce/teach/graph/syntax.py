@@ -18,7 +18,7 @@ from .source import source_at, text_of, tree_of
 
 # These instructions compute an expression. Others only have the columns of one: in
 # `for row in X[ix]`, the loop takes rows at the columns of X[ix], but not with the index ix.
-_COMPUTING = ("CALL", "PRECALL", "BINARY", "UNARY", "COMPARE", "LOAD_ATTR")
+_COMPUTING = ("CALL", "PRECALL", "BINARY", "UNARY", "COMPARE", "LOAD_ATTR", "SEND")
 _SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Module)
 LOOPS = (ast.For, ast.While, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 MAX_NAME = 32  # characters of an expression that serves as a name

@@ -35,9 +35,12 @@ class RecordedClassifier:
 
     @property
     def labels(self) -> Array:
-        if self.targets.shape[1] > 1:
-            return np.asarray(self.targets.argmax(1))
-        return (self.targets[:, 0] > self._threshold).astype(int)
+        return self.labels_of(self.targets)
+
+    def labels_of(self, targets: Array) -> Array:
+        if targets.shape[1] > 1:
+            return np.asarray(targets.argmax(1))
+        return (targets[:, 0] > self._threshold).astype(int)
 
     @property
     def _threshold(self) -> float:
@@ -55,7 +58,12 @@ class RecordedClassifier:
         return scores if scores.shape[1] > 1 else np.hstack([1 - scores, scores])
 
     def scores(self, points: Array) -> Array:
-        return array_of(self._replayed(self.path, {self.points: points}))
+        return self.values_at(points, self.path[-1:])[0]
+
+    def values_at(self, points: Array, terms: list[Term]) -> list[Array]:
+        """What some terms of the path are for new points."""
+        copies = self._replayed(self.path, {self.points: points})
+        return [copies[term.node].out for term in terms if term.node]
 
     def loss_at(self, point: Array, target: Array) -> Tensor:
         """The loss of one point with its row of targets, as a graph that `explain` can walk."""
@@ -63,10 +71,10 @@ class RecordedClassifier:
         given = {targets: target.reshape(1, *targets.value.shape[1:]), self.points: point[None]}
         if any(term not in given and _is_batch(term, len(self.targets)) for term in self.terms):
             raise ValueError("This loss uses other data for each point besides its target.")
-        return self._replayed(_computed_from(given, self.terms, self.statistics), given)
+        return _last(self._replayed(_computed_from(given, self.terms, self.statistics), given))
 
-    def _replayed(self, path: list[Term], given: dict[Term, Array]) -> Tensor:
-        """The end of `path` for new points. Dropout is off, and batch statistics are constants."""
+    def _replayed(self, path: list[Term], given: dict[Term, Array]) -> dict[Node, Node]:
+        """The ops of `path` for new points. Dropout is off, and batch statistics are constants."""
         for source in (source for term in path for source in term.sources.values()):
             if _is_dropout_mask(source):
                 given[source] = np.ones_like(source.value[:1])
@@ -81,18 +89,22 @@ def at_current_weights(loss: Tensor) -> Tensor:
     terms = unnamed_terms(loss, "watch")
     weights = {x: tensor_of(x.node) for x in terms if x.node and x.kind == "parameter"}
     now = {x: saved(w) for x, w in weights.items() if w is not None and w.shape == x.value.shape}
-    return _replayed(terms, now, _run_built_in)
+    return _last(_replayed(terms, now, _run_built_in))
 
 
 def _replayed(
     terms: list[Term], given: dict[Term, Array], run: Callable[[Node, Node], Array]
-) -> Tensor:
-    """The last of `terms`, computed again with other values for some terms."""
+) -> dict[Node, Node]:
+    """The nodes of `terms`, computed again with other values for some terms."""
     nodes, values = [term.node for term in terms if term.node and term.op], {}
     for term, value in given.items():
         key = term.node if term.node and not term.encoding else id(term.value)
         values[key] = value.astype(term.value.dtype)
-    last = replay(nodes, values, run)[nodes[-1]]
+    return replay(nodes, values, run)
+
+
+def _last(copies: dict[Node, Node]) -> Tensor:
+    *_, last = copies.values()
     return Value.wrap(last.out, last)
 
 
@@ -161,11 +173,16 @@ def recorded_classifier(loss: Tensor) -> RecordedClassifier | None:
     steps = [term for term in _computed_from(inputs, terms, statistics) if term in needed]
     if scores not in steps or not all(_keeps_rows(term, rows) for term in steps):
         return None
-    if targets.size == rows < scores.value.size:  # class numbers
-        targets = targets.reshape(rows, 1) == np.arange(scores.value.shape[1])
-    targets = targets.reshape(rows, -1).astype(np.float64)
+    targets = target_rows(scores.value, targets)
     found = RecordedClassifier(inputs[0], steps, losses[0].op, targets, terms, statistics)
     return found if _has_classes(found) and _is_row_by_row(found) else None
+
+
+def target_rows(scores: Array, targets: Array) -> Array:
+    """One row for each point, also if the targets are class numbers."""
+    if targets.size == len(scores) < scores.size:
+        targets = targets.reshape(-1, 1) == np.arange(scores.shape[1])
+    return targets.reshape(len(scores), -1).astype(np.float64)
 
 
 def _is_batch(term: Term, rows: int) -> bool:

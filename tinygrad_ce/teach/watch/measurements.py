@@ -109,7 +109,7 @@ class Sorter:
     def __init__(self) -> None:
         self.of: dict[Track, Measurements] = {}  # the track of the latest pass comes last
         self.latest: Measurements | None = None
-        self._pending: list[Batch] = []
+        self.pending: list[Batch] = []
         self._call: tuple[Module | None, Array | None] = None, None
         self._is_used = True  # whether a loss or a backward pass came after that call
 
@@ -144,21 +144,21 @@ class Sorter:
             arrays = node.args
         else:
             arrays = [saved(x) if isinstance(x, Tensor) else x for x in args]
-        if len(self._pending) == MAX_PENDING:
+        if len(self.pending) == MAX_PENDING:
             self.flush()
-        self._pending.append(Batch(op, array_of(loss), arrays, options, serial, site, *self._call))
+        self.pending.append(Batch(op, array_of(loss), arrays, options, serial, site, *self._call))
         self._is_used = True
 
     def on_backward(self, track: Track, totals: Totals) -> None:
         """Call it before the track counts this pass."""
         own = self.of.get(track) or Measurements()
-        pending, trained = self._pending, None
+        pending, trained = self.pending, None
         if len(pending) == 1 and pending[0].serial == next(iter(totals)).serial:
             trained = pending.pop()  # the usual step, which must be quick
         else:
             serials = {node.serial for node in totals}
             trained = next((x for x in pending if x.serial in serials), None)
-            self._pending = [x for x in pending if x.serial not in serials]
+            self.pending = [x for x in pending if x.serial not in serials]
             self.flush()
             for each in self.of.values():  # a loss may go backward long after it was computed
                 each.splits = {k: x for k, x in each.splits.items() if x.serial not in serials}
@@ -174,12 +174,12 @@ class Sorter:
 
     def flush(self) -> None:
         """No backward pass has used the waiting losses, so they are evaluations."""
-        for batch in self._pending:
+        for batch in self.pending:
             for track, own in reversed(self.of.items()):
                 if batch.model is own.model or batch.model in track.models:
                     own.add_evaluation(batch, track.steps[-1])
                     break
-        self._pending = []
+        self.pending = []
 
 
 def _site(frame: FrameType | None) -> list[Any]:
