@@ -35,11 +35,11 @@ docs: $(VENV)/.tools ## Redraw the manual's pictures, and write its reference
 	$(BIN)/python docs/reference.py
 	$(BIN)/python docs/pictures/redraw.py
 
-site: $(BIN)/python ## Build the playground as static files in site/. It needs Node.js
+site: $(BIN)/python ## Build the playground and the course as static files in site/. It needs Node.js
 	$(BIN)/python playground/build.py
 
-playground: site ## Build the playground, and serve it on this computer
-	$(BIN)/python -m http.server $(PORT) --bind 127.0.0.1 --directory site
+playground: site ## Build the site, and serve it on this computer
+	$(BIN)/python playground/serve.py --port $(PORT)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

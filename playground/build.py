@@ -1,6 +1,7 @@
-"""Build the playground as a static folder: `python playground/build.py [FOLDER]`."""
+"""Build the playground and the course as a static folder: `python playground/build.py [FOLDER]`."""
 
 import json
+import runpy
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,7 @@ WHEELS = ("numpy==2.6.0", "graphviz==0.21")
 UNUSED = ("__pycache__", "tests", "*_tests.*", "*.pyi", "*.pxd", "*.a", "include", "f2py")
 NOT_IN_A_BROWSER = ("cli", "numba_backend")
 FETCHED = ("pyodide.asm.wasm", "python_stdlib.zip", "packages.zip")
+COURSE = runpy.run_path(str(ROOT / "tinygrad_ce/teach/course.py"))  # an import would need NumPy
 
 
 def call(*command: str | Path) -> None:
@@ -55,10 +57,40 @@ def pack_python(work: Path, site: Path) -> None:
     shutil.copyfile(PYODIDE / "pyodide.asm.wasm", site / "pyodide.asm.wasm")
 
 
+def build_wheel(work: Path, site: Path) -> str:
+    """Build the package with the students' copy of each lesson, and give the wheel's name."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "tinygrad_ce", work / "tinygrad_ce", ignore=ignore)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copyfile(ROOT / name, work / name)
+    (work / "examples").mkdir()
+    for lesson in COURSE["LESSONS"]:
+        text = COURSE["shown"](lesson.read_text("utf-8"), with_solutions=False)
+        (work / "examples" / lesson.name).write_text(text, "utf-8")
+    call(sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "--wheel-dir", site, work)
+    return next(site.glob("*.whl")).name
+
+
+def write_course(work: Path, site: Path) -> None:
+    """The pages are made from the wheel's lessons, so no solution can reach them."""
+    wheel = build_wheel(work, site)
+    lessons = [
+        {
+            "name": lesson.stem,
+            "cells": [cell._asdict() for cell in COURSE["cells_of"](lesson)],
+            "notebook": json.loads(COURSE["notebook_of"](lesson, False, wheel)),
+        }
+        for lesson in sorted((work / "examples").iterdir())
+    ]
+    (work / "course.json").write_text(json.dumps({"wheel": wheel, "lessons": lessons}), "utf-8")
+    call("node", "course/pages.js", work / "course.json", site / "course")
+
+
 def bundle(info: dict[str, str], site: Path) -> None:
     sizes = {name: (site / name).stat().st_size for name in FETCHED}
     call(
-        *("npx", "--no", "--", "esbuild", "main.js", "worker.js", "--bundle", "--minify"),
+        *("npx", "--no", "--", "esbuild", "main.js", "worker.js", "course/course.js"),
+        *("--bundle", "--minify", "--loader:.woff2=file"),
         *("--format=esm", "--external:node:*", "--external:ws", "--log-level=warning"),
         f"--outdir={site}",
         f"--define:SIZES={json.dumps(sizes)}",
@@ -87,6 +119,7 @@ def build(target: Path) -> None:
         unpack_wheels(info, work / "wheels")
         pack_python(work, site)
         bundle(info, site)
+        write_course(work / "source", site)
         (site / "licences.txt").write_text(licences(work / "wheels"), "utf-8")
         shutil.copytree(site, target, dirs_exist_ok=True)  # only now that nothing has failed
     print(f"Built {target}")

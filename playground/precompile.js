@@ -10,7 +10,7 @@ python.runPython(`
 import os, py_compile, sys
 sys.dont_write_bytecode = True
 sys.path.append("/packages")
-import runner.session, numpy.random, numpy.ma, zipfile, encodings.cp437
+import runner.session, runner.cells, numpy.random, numpy.ma, zipfile, encodings.cp437
 library = next(path for path in sys.path if path.endswith(".zip"))
 for file in {getattr(module, "__file__", None) or "" for module in list(sys.modules.values())}:
     source = file.replace(library, "/stdlib")

@@ -13,6 +13,9 @@ def lessons(
     solutions: Annotated[
         bool, typer.Option("--solutions", help="Write the teacher's copy, with the answers.")
     ] = False,
+    install: Annotated[
+        str | None, typer.Option(metavar="URL", help="Add a first cell that installs this wheel.")
+    ] = None,
 ) -> None:
     """Write the course as Jupyter notebooks. It never overwrites a file.
 
@@ -20,8 +23,13 @@ def lessons(
     tinygrad-ce lessons course
     tinygrad-ce lessons answers --solutions
     """
-    from ..teach.course import LESSONS, notebook_of
+    from ..teach.course import LESSONS, SOLUTION, notebook_of
 
+    if solutions and not SOLUTION.search(LESSONS[0].read_text("utf-8")):
+        raise ValueError(
+            "This is a course site's wheel, which has no solutions. For the teacher's copy, "
+            "install tinygrad_ce from its git repository, or from a clone with: pip install ."
+        )
     folder = folder.expanduser()
     if folder.exists() and not folder.is_dir():
         raise NotADirectoryError(f"{folder} is a file. Give the name of a folder.")
@@ -30,7 +38,7 @@ def lessons(
     for lesson in LESSONS:
         path = folder / f"{lesson.stem}{'_solutions' * solutions}.ipynb"
         if not path.exists():
-            write_whole(path, notebook_of(lesson, solutions))
+            write_whole(path, notebook_of(lesson, solutions, install))
             written += 1
     print(f"Wrote {written} of the {len(LESSONS)} lessons in {folder}. Open them with: jupyter lab")
     if written < len(LESSONS):

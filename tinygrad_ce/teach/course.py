@@ -39,10 +39,11 @@ def shown(code: str, with_solutions: bool) -> str:
     return code if with_solutions else SOLUTION.sub(r"\1 ...  # your answer", code)
 
 
-def notebook_of(lesson: Path, with_solutions: bool) -> str:
-    """The text of an .ipynb file."""
+def notebook_of(lesson: Path, with_solutions: bool, install: str | None = None) -> str:
+    """The text of an .ipynb file. Its first cell installs the package from `install`, if given."""
+    setup = [LessonCell("code", f'%pip install --quiet "{install}"')] if install else []
     cells: list[dict[str, object]] = []
-    for i, (kind, text) in enumerate(cells_of(lesson)):
+    for i, (kind, text) in enumerate(setup + cells_of(lesson)):
         cell: dict[str, object] = {"id": f"cell-{i}", "metadata": {}}
         if kind == "markdown":
             cell |= {"cell_type": "markdown", "source": text}
