@@ -59,7 +59,7 @@ def visit(browser, address):
 
 
 def report():
-    size = sum(len(gzip.compress(path.read_bytes())) for path in SITE.iterdir())
+    size = sum(len(gzip.compress(path.read_bytes())) for path in SITE.rglob("*") if path.is_file())
     print(f"size with gzip: {size / 1e6:.1f} MB")
     with served() as address, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))

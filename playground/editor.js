@@ -22,14 +22,16 @@ const marks = StateField.define({
   provide: (field) => EditorView.decorations.from(field),
 });
 
+export const remarkNode = ({ kind, title, text }) =>
+  element("div", { className: `remark ${kind}` }, element("b", {}, title), text);
+
 class Remark extends WidgetType {
   constructor(remark) {
     super();
     this.remark = remark;
   }
   toDOM() {
-    const { kind, title, text } = this.remark;
-    return element("div", { className: `remark ${kind}` }, element("b", {}, title), text);
+    return remarkNode(this.remark);
   }
 }
 
@@ -53,14 +55,14 @@ export function createEditor(parent, { onEdit, onRun }) {
     },
     /** Unlike setting `code`, this is not an edit, and it starts a new undo history. */
     load: (doc) => view.setState(EditorState.create({ doc, extensions })),
-    /** Shows [{kind, title, text, line}]. One that has no line goes under the last line. */
+    /** Shows [{kind, title, text, line}]. One that has no line goes at the end, and marks no line. */
     mark(remarks) {
       if (JSON.stringify(remarks) === JSON.stringify(shown)) return;
       const { doc } = view.state, isNew = remarks[0]?.title !== shown[0]?.title;
       const lines = remarks.map(({ line }) => doc.line(Math.min(line || Infinity, doc.lines)));
       shown = remarks;
       const ranges = remarks.flatMap((remark, i) => [
-        Decoration.line({ class: remark.kind }).range(lines[i].from),
+        ...(remark.line ? [Decoration.line({ class: remark.kind }).range(lines[i].from)] : []),
         Decoration.widget({ widget: new Remark(remark), block: true, side: 1 }).range(lines[i].to),
       ]);
       view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });

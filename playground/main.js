@@ -1,20 +1,25 @@
 // Connects the controls, the editor, the panels and Python.
 import "./style.css";
+import { PRESETS, asRemark } from "./activities.js";
 import { showControls } from "./controls.js";
 import { $, element } from "./dom.js";
-import { createEditor } from "./editor.js";
+import { createEditor, remarkNode } from "./editor.js";
+import { fromFragment, toFragment } from "./links.js";
 import { createPanel } from "./panel.js";
+import { showLarge, showPictures } from "./pictures.js";
 import { program } from "./programs.js";
 import { connect } from "./python.js";
-import { fromFragment, restore, save, toFragment } from "./saving.js";
+import { showSaved } from "./saved-dialog.js";
+import * as saved from "./saved.js";
 import { CHOICES, DEFAULTS, MAX_POINTS } from "./settings.js";
 
-let settings = DEFAULTS, fragment = "", pen = null, ran = null, notice = "", remarks = [];
-let isAsking = false, hasPoints = false;
+let settings = DEFAULTS, pen = null, ran = null, notice = "", unsaved = "", remarks = [], shown = [];
+let isAsking = false, isStep = false;
 const panels = [];
 const isPlaying = () => python.state === "running" && python.playing;
 const isEdited = () => editor.code !== program(settings);
-const replacedEdits = () => !isEdited() && restore(`${fragment} edited`);
+const forgetLink = () =>
+  location.hash && history.replaceState(null, "", location.pathname + location.search);
 
 function tell(text) {
   notice = text;
@@ -22,12 +27,14 @@ function tell(text) {
 }
 
 function refresh(status = python) {
-  const [edited, hasOwn, remark] = [isEdited(), fragment || replacedEdits(), remarks[0]];
-  showControls(status, { settings, edited, hasOwn, hasPoints, pen, notice, remark });
+  const hasPoints = shown.some(({ points }) => points?.length);
+  const hasFinished = status.state === "ended" && ran === editor.code && remarks[0]?.kind !== "error";
+  const page = { settings, edited: isEdited(), hasPoints, pen, notice: unsaved || notice, remarks };
+  showControls(status, { ...page, result: hasFinished && shown[0] });
 }
 
 function draw(models) {
-  hasPoints = models.some(({ points }) => points?.length);
+  shown = models;
   while (panels.length < models.length) {
     const index = panels.length;
     const onPick = (place, point) => (pen ? placePoint(place, point) : goInside(index, point));
@@ -36,15 +43,20 @@ function draw(models) {
   }
   for (const { node } of panels.splice(models.length)) node.remove();
   $("#panels").classList.toggle("several", models.length > 1);
-  models.forEach((model, i) => panels[i].draw(model, models));
+  models.forEach((model, i) => panels[i].draw(model, models, isStep));
 }
 
 function mark(list) {
-  editor.mark((remarks = list));
+  if (JSON.stringify(list) !== JSON.stringify(remarks)) {
+    $("#notes").replaceChildren(...list.filter(({ line }) => !line).map(remarkNode));
+  }
+  remarks = list;
+  editor.mark(list.filter(({ line }) => line));
   refresh();
 }
 
-function showFrame({ models, findings, output }) {
+function showFrame({ models, findings, output, pictures }) {
+  if (pictures) showPictures(pictures);
   draw(models.length ? models.slice(0, 3) : [{ note: "No model has been trained yet." }]);
   if ($("#output").textContent !== output) {
     $("#output").textContent = output;
@@ -52,13 +64,14 @@ function showFrame({ models, findings, output }) {
   }
   if (ran !== editor.code) return; // the lines may have moved
   const errors = remarks.filter(({ kind }) => kind === "error");
-  mark([...errors, ...findings.map((finding) => ({ ...finding, kind: "finding" }))]);
+  mark([...errors, ...findings.map((finding) => asRemark(finding, settings))]);
 }
 
 /** Ends the last program and clears what it showed. Returns false if a later call took over. */
 async function clear() {
   if (!(await python.end())) return false;
-  [ran, notice, $("#output").textContent] = [null, "", ""];
+  [ran, isStep, notice, $("#output").textContent] = [null, false, "", ""];
+  showPictures([]);
   mark([]);
   return true;
 }
@@ -79,9 +92,12 @@ async function pause() {
 }
 
 function advance(command) {
+  if (command === "step" && python.state === "ended" && ran === editor.code) {
+    return tell("The run has ended, and its model is kept. Press Reset to start again.");
+  }
   const isAlive = python.ready && ["paused", "running"].includes(python.state);
   if (!isAlive || ran !== editor.code) return run(command === "step");
-  notice = "";
+  [notice, isStep] = ["", command === "step"];
   python.advance(command);
 }
 
@@ -89,8 +105,6 @@ async function goInside(model, point) {
   if (point < 0) return;
   if (python.state === "idle" || !python.ready) return tell("Press Play or Step first.");
   if (!(await pause())) return;
-  const step = $(".step", panels[model].node).textContent;
-  $("#inside-title").textContent = `One point, with the weights of step ${step}`;
   isAsking = true;
   python.send("inside", { model, point });
 }
@@ -98,12 +112,8 @@ async function goInside(model, point) {
 function showInside({ html, message }) {
   if (!isAsking) return; // a program must not open a window of its own
   isAsking = false;
-  if (!html) return tell(message);
-  $("iframe")?.remove();
-  const frame = element("iframe", { sandbox: "allow-scripts", title: "Stepper", srcdoc: html });
-  frame.onload = () => frame.focus();
-  $("#inside").showModal();
-  $("#inside").append(frame);
+  if (html) showLarge(`One point, with the weights of step ${shown[0].step}`, { html });
+  else tell(message);
 }
 
 async function takePen(value) {
@@ -121,55 +131,60 @@ function placePoint(place, nearest) {
   change({ points: [...points, [...place, Number(pen)]] });
 }
 
-function mayReplace() {
-  const dialog = Object.assign($("#replace"), { returnValue: "" });
-  dialog.showModal();
-  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
-}
-
 async function change(changes, play = isPlaying()) {
-  if (isEdited() && !(await mayReplace())) return refresh();
+  const hadEdits = isEdited() && saved.list().some(({ code }) => code === editor.code);
+  if (isEdited()) saved.select({ settings }); // the edits stay in the list as they are
   settings = { ...settings, puzzle: "none", ...changes };
   editor.code = program(settings);
   const placing = changes.data || changes.points || (pen && !play) || !settings.points.length;
-  return settings.data === "hand" && placing ? takePen(pen ?? "0") : run(!play);
+  await (settings.data === "hand" && placing ? takePen(pen ?? "0") : run(!play));
+  if (hadEdits) tell("The controls wrote a new program. Your edited one is under “Saved”.");
+}
+
+/** Saves whatever the controls could not write again: edited code, and points placed by hand. */
+function keep() {
+  const { puzzle, data, points } = settings;
+  const hasOwnPoints = data === "hand" && points.length && `${points}` !== `${DEFAULTS.points}`;
+  const name = puzzle === "none" ? CHOICES.data.get(data) : `Bug ${CHOICES.puzzle.get(puzzle)}`;
+  forgetLink();
+  unsaved = "";
+  if (isEdited() || hasOwnPoints) unsaved = saved.save({ settings, code: editor.code }, name);
+  else saved.select({ settings });
+  refresh();
+}
+
+/** Only a program that the controls wrote starts without a click. */
+async function open(work) {
+  if (!(await clear())) return;
+  [settings, pen, unsaved] = [work.settings, null, ""];
+  editor.load(work.code || program(settings));
+  saved.select(work);
+  draw([{ note: "Press Play to run the program." }]);
+  if (isEdited()) refresh();
+  else await (settings.data === "hand" ? takePen("0") : run(true));
 }
 
 /** Opens the link in the address, or else the student's own work. */
-async function open() {
-  let work, problem;
+async function openAddress() {
+  let work, message = "";
   try {
-    work = location.hash ? restore(location.hash) ?? (await fromFragment(location.hash)) : null;
+    if (location.hash) work = await fromFragment(location.hash);
   } catch (error) {
-    problem = `This link cannot be opened, because ${error.message}. Ask for it again.`;
-    history.replaceState(null, "", location.pathname + location.search);
+    message = `This link cannot be opened, because ${error.message}. Ask for it again.`;
+    forgetLink();
   }
-  if (!(await clear())) return;
-  [fragment, pen] = [location.hash, null];
-  work ??= restore("") ?? { settings: DEFAULTS, code: program(DEFAULTS) };
-  settings = work.settings;
-  editor.load(work.code);
-  save(work, fragment, true);
-  // Only a program that the controls wrote starts without a click.
-  draw([{ note: "Press Play to run the program." }]);
-  if (!isEdited() && settings.data === "hand") await takePen("0");
-  else if (!isEdited()) await (fragment ? python.send("toy", { name: settings.data }) : run(true));
-  tell(problem ?? (fragment && "This code came from a link. Read it, and press Play to run it."));
+  if (work && work.code !== program(work.settings)) {
+    message = "This code came from a link. Read it, and press Play to run it.";
+    $("#program").hidden = false;
+  }
+  await open(work ?? saved.last() ?? { settings: DEFAULTS });
+  tell(message);
 }
 
-const editor = createEditor($("#editor"), {
-  onRun: () => run(false),
-  onEdit() {
-    const work = { settings, code: editor.code }, saved = save(work, fragment);
-    if (isEdited()) save(work, `${fragment} edited`);
-    if (saved || !isEdited()) refresh();
-    else tell("This browser cannot save your code. Download it before you leave.");
-  },
-});
+const editor = createEditor($("#editor"), { onRun: () => run(false), onEdit: keep });
 const python = connect({
   loading: ({ fraction }) => ($("progress").value = Number(fraction) || 0),
   change: refresh,
-  toy: (points) => python.state === "idle" && !pen && draw([points]),
   frame: showFrame,
   inside: showInside,
   failed: ({ message }) => tell(`${message} Press Reset to start it again.`),
@@ -181,9 +196,12 @@ for (const [name, choices] of Object.entries(CHOICES)) {
   select.append(...[...choices].map(([value, label]) => new Option(label, value)));
   select.onchange = () => change({ [name]: select.value });
 }
-$("[name=puzzle]").onchange = ({ target }) =>
+$("[name=puzzle]").onchange = ({ target }) => {
+  $("#program").hidden = false;
   change({ ...DEFAULTS, points: settings.points, puzzle: target.value }, true);
-$("#single").onclick = () => change({ loss: "entropy", start: "ordinary" });
+};
+$("#single").onclick = () => change(PRESETS.single);
+$("#overfit").onclick = () => change(PRESETS.overfit, true);
 $("#compare").onclick = () => change({ loss: "both" }, true);
 $("[name=start]").onchange = ({ target }) =>
   change({ start: target.value }, settings.loss === "both" || isPlaying());
@@ -197,11 +215,14 @@ $("#stop").onclick = () => {
   python.restart();
   tell("Stopped. Press Play to start again.");
 };
-$("#own").onclick = () => {
-  if (!replacedEdits()) return (location.hash = "");
-  save(replacedEdits(), fragment);
-  open();
+$("#hide").onclick = () => {
+  $("#program").hidden = !$("#program").hidden;
+  refresh();
 };
+$("#saved").onclick = () => showSaved((work) => {
+  forgetLink();
+  open(work);
+});
 $("#download").onclick = () => {
   const href = URL.createObjectURL(new Blob([editor.code], { type: "text/x-python" }));
   element("a", { href, download: "program.py" }).click();
@@ -216,9 +237,6 @@ $("#copy").onclick = () => {
   $("#link").select();
   $("#copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 };
-addEventListener("hashchange", open);
-addEventListener("message", ({ source, data }) => {
-  if (source === $("iframe")?.contentWindow && data === "stepper:escape") $("#inside").close();
-});
+addEventListener("hashchange", openAddress);
 draw([{}]);
-open();
+openAddress();

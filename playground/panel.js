@@ -1,5 +1,6 @@
-// Draws one model: its points and decision boundary, its loss curve and its gradient sizes.
+// Draws one model: its points and decision boundary, its network, curves and gradient sizes.
 import { $, element } from "./dom.js";
+import { createNetwork } from "./network.js";
 import { EDGE } from "./settings.js";
 
 // The palette of Okabe and Ito, and a different marker for each class.
@@ -46,15 +47,16 @@ function drawPoints(group, places, labels) {
     const path = document.createElementNS(group.namespaceURI, "path");
     const own = places.filter((place, i) => labels[i] === k && place.every(Number.isFinite));
     path.setAttribute("d", own.map((place) => `M${place}${MARKERS[k]}`).join(""));
-    path.setAttribute("fill", `rgb(${colour})`);
+    path.setAttribute("color", `rgb(${colour})`);
     return path;
   }));
 }
 
 /** The axes cover the curves of all the models, so that they can be compared. */
 function drawCurve(figure, model, models) {
-  const finite = ({ curve = [] }) => curve.filter((pair) => pair.every(Number.isFinite));
-  const all = models.flatMap(finite), last = Math.max(1, ...all.map(([step]) => step));
+  const finite = (part) => (part?.curve ?? []).filter((pair) => pair.every(Number.isFinite));
+  const all = models.flatMap((one) => [...finite(one), ...finite(one.test)]);
+  const last = Math.max(1, ...all.map(([step]) => step));
   const log = all.every(([, loss]) => loss >= 0);
   const height = ([, loss]) => (log ? Math.log10(Math.max(loss, 1e-9)) : loss);
   const heights = all.map(height);
@@ -69,7 +71,13 @@ function drawCurve(figure, model, models) {
   figure.dataset.last = last; // style.css writes the step axis
   $("path", figure).setAttribute("d", ticks.map((_, i) => `M0 ${(100 * i) / gaps}h100`).join(""));
   const place = (pair) => [percent(pair[0], 0, last), percent(height(pair), top, bottom)];
-  $("polyline", figure).setAttribute("points", finite(model).map(place).join(" "));
+  $("polyline.train", figure).setAttribute("points", finite(model).map(place).join(" "));
+  $("polyline.test", figure).setAttribute("points", finite(model.test).map(place).join(" "));
+}
+
+function drawScores(row, { accuracy, loss }) {
+  $(".accuracy", row).textContent = accuracy == null ? "–" : `${Math.floor(100 * accuracy)}%`;
+  $(".loss", row).textContent = number(loss);
 }
 
 function layerRow({ name, size }) {
@@ -82,6 +90,7 @@ function layerRow({ name, size }) {
 /** `onPick` gets the place of a click, and the nearest point's index, or −1 if none is near. */
 export function createPanel(onPick) {
   const node = $("#panel").content.firstElementChild.cloneNode(true), plane = $(".plane", node);
+  const drawNetwork = createNetwork($(".network", node));
   let places = [], cursor = [50, 50];
   function pick(u, v) {
     const distances = places.map(([x, y]) => Math.hypot(x - u, y - v));
@@ -99,21 +108,26 @@ export function createPanel(onPick) {
     cursor = cursor.map((part, i) => clamp(part + ARROWS[event.key][i], 0, 100));
     ["cx", "cy"].forEach((name, i) => $(".cursor", node).setAttribute(name, cursor[i]));
   };
-  function draw(model, models) {
-    const { points = [], labels, grid, accuracy, layers = [] } = model;
+  function draw(model, models, isStep) {
+    const { points = [], labels, grid, test, layers = [] } = model;
     const [left, right, bottom, top] = grid?.box ?? [-EDGE, EDGE, -EDGE, EDGE];
-    places = points.map(([x, y]) => [percent(x, left, right), percent(y, top, bottom)]);
+    const place = ([x, y]) => [percent(x, left, right), percent(y, top, bottom)];
+    places = points.map(place);
     $("h2", node).textContent = model.title ?? "Model";
     $(".legend", node).replaceChildren(...COLOURS.slice(0, grid?.classes ?? 0).flatMap((rgb, k) =>
       [element("span", { style: `color: rgb(${rgb})` }, ` ${SYMBOLS[k]}`), String(k)]));
     $(".note", node).textContent = model.note ?? "";
-    $(".accuracy", node).textContent = accuracy == null ? "–" : `${Math.floor(100 * accuracy)}%`;
-    $(".loss", node).previousSibling.textContent = model.isBatch ? "Batch loss" : "Loss";
-    $(".loss", node).textContent = number(model.loss);
+    drawScores($("tr.train", node), model);
+    drawScores($("tr.test", node), test ?? {});
+    $("tr.test", node).hidden = !test;
+    $(".loss-name", node).textContent = model.isBatch ? "Batch loss" : "Loss";
+    $(".sample", node).textContent = model.sample ?? "";
     $(".step", node).textContent = model.step ?? "–";
     $(".layers", node).replaceChildren(...layers.flatMap(layerRow));
-    drawBoundary($("canvas", node), grid);
-    drawPoints($("g", node), places, labels);
+    drawBoundary($("canvas", plane), grid);
+    drawPoints($("g.train", node), places, labels);
+    drawPoints($("g.test", node), (test?.points ?? []).map(place), test?.labels);
+    drawNetwork(model.network, isStep);
     drawCurve($(".curve", node), model, models);
   }
   return { node, draw };

@@ -1,5 +1,6 @@
 // Writes the program for a set of settings. It is plain Python, and runs unchanged at home.
-const STEPS = 5000;
+export const BUG_STEPS = 2000;
+const STEPS = 5000, TEST_ROWS = 120;
 const MISTAKES = {
   floor: ["3),\n)", "3),\n    nn.Softmax(dim=1),\n)"],
   wild: ["    optimizer.zero_grad()\n", ""],
@@ -9,8 +10,13 @@ const MISTAKES = {
     + "    nn.init.constant_(weights, 0.1)\nloss_fn"],
 };
 
-function data({ data, points }) {
-  if (data !== "hand") return `x, y = toy("${data}")`;
+function data({ data, points, rows: count, noise }) {
+  if (data !== "hand") {
+    return `points, labels = toy("${data}", ${Number(count) + TEST_ROWS}, noise=${noise})
+x, y = points[:${count}], labels[:${count}]
+x_test, y_test = points[${count}:], labels[${count}:]
+`;
+  }
   const rows = points.map((point, i) => `${i % 2 ? " " : "\n    "}[${point.join(", ")}],`);
   return `points = tg.tensor([  # x1, x2, class${rows.join("")}
 ])
@@ -37,16 +43,21 @@ def ${name}(logits, y):
     return F.mse_loss(p, target.float())
 `;
 
+/** Points that are placed by hand are all for training. */
+const testing = ({ data }, ...lines) => (data === "hand" ? "" : `
+    if step % 10 == 9:
+        with tg.no_grad():${lines.map((line) => `\n            ${line}`).join("")}`);
+
 const trainOne = (settings, classes) => `\
 ${settings.loss === "mse" ? mse("loss_fn", classes) : "loss_fn = nn.CrossEntropyLoss()"}
 optimizer = ${optimizer(settings, "model")}
 
-for step in range(${STEPS}):
+for step in range(${settings.puzzle === "none" ? STEPS : BUG_STEPS}):
     optimizer.zero_grad()
     logits = model(x)
     loss = loss_fn(logits, y)
     loss.backward()
-    optimizer.step()
+    optimizer.step()${testing(settings, "test_loss = loss_fn(model(x_test), y_test)")}
     if step % 500 == 0:
         print(f"step {step}: loss {loss.item():.5f}")`;
 
@@ -72,7 +83,8 @@ for step in range(${STEPS}):
     twin_optimizer.zero_grad()
     twin_loss = mse(twin(x), y)
     twin_loss.backward()
-    twin_optimizer.step()
+    twin_optimizer.step()${testing(settings, "test_loss = F.cross_entropy(model(x_test), y_test)",
+      "twin_test_loss = mse(twin(x_test), y_test)")}
     if step % 500 == 0:
         print(f"{step}: {loss:.5f}, {twin_loss:.5f}")`;
 

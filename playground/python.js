@@ -45,7 +45,7 @@ export function connect(on) {
     python.send(command);
     update({ state: "running", playing: command === "resume" });
   };
-  /** Resolves to false if the program does not pause, as in a loop inside a function. */
+  /** Resolves to false if the program does not pause in time. */
   python.pause = async () => {
     if (waiting) python.run(waiting[0], true);
     if (waiting || python.state !== "running") return true;

@@ -9,6 +9,8 @@ export const CHOICES = {
     straight: "3. Only straight borders", still: "4. Nothing changes", weak: "5. Wide, but weak",
   }),
   data: labelled({ spiral: "Spiral", moons: "Moons", xor: "XOR", hand: "My points" }),
+  rows: named(30, 60, 120, 240),
+  noise: named(0, 0.12, 0.2, 0.3, 0.5),
   depth: named(0, 1, 2, 3, 4, 5, 6),
   width: named(2, 4, 8, 16, 32, 64, 128),
   activation: named("Tanh", "ReLU", "LeakyReLU", "GELU", "Sigmoid"),
@@ -17,8 +19,11 @@ export const CHOICES = {
   rate: named(0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 100),
   start: labelled({ ordinary: "Ordinary", wrong: "Confidently wrong" }),
 };
+// Links and saved programs may lack these settings.
+const OPTIONAL = { rows: "240", noise: "0.12" };
 export const DEFAULTS = {
-  puzzle: "none", data: "spiral", depth: "2", width: "16", activation: "Tanh", loss: "entropy",
+  ...OPTIONAL,
+  puzzle: "none", data: "spiral", depth: "2", width: "8", activation: "Tanh", loss: "entropy",
   optimizer: "sgd", rate: "0.1", start: "ordinary",
   points: [[-1, 1, 0], [1, -1, 0], [1, 1, 1], [-1, -1, 1]],
 };
@@ -27,11 +32,10 @@ const isPoint = (point) => Array.isArray(point) && point.length === 3
   && point.slice(0, 2).every((value) => Number.isFinite(value) && Math.abs(value) <= EDGE)
   && [0, 1, 2].includes(point[2]);
 
-/** The known settings of `given`. It throws an error that names the first bad one. */
-export function checked(given) {
+function checked(given) {
   const settings = {};
   for (const [name, choices] of Object.entries(CHOICES)) {
-    settings[name] = given?.[name];
+    settings[name] = given?.[name] ?? OPTIONAL[name];
     if (!choices.has(settings[name])) throw Error(`its setting "${name}" is not a valid choice`);
   }
   const { points } = given;
@@ -39,4 +43,10 @@ export function checked(given) {
     throw Error(`its points are not a list of at most ${MAX_POINTS} places with classes`);
   }
   return { ...settings, points };
+}
+
+/** The code and the known settings of `work`. It throws an error that names the first bad part. */
+export function valid(work) {
+  if (typeof work?.code !== "string") throw Error("it holds no program");
+  return { settings: checked(work.settings), code: work.code };
 }

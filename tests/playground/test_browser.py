@@ -12,6 +12,7 @@ import threading
 import zlib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[2]
@@ -22,6 +23,7 @@ pytestmark = [
     pytest.mark.skipif(not (SITE / "index.html").exists(), reason="run `make site` first"),
     pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed"),
 ]
+# As the links of the first release have them.
 SETTINGS = {
     **{"puzzle": "none", "data": "spiral", "depth": "2", "width": "16", "activation": "Tanh"},
     **{"loss": "entropy", "optimizer": "sgd", "rate": "0.1", "start": "ordinary", "points": []},
@@ -37,11 +39,11 @@ class Quiet(http.server.SimpleHTTPRequestHandler):
 @pytest.fixture(scope="module")
 def tab(tmp_path_factory):
     host = tmp_path_factory.mktemp("host")
-    (host / "course").symlink_to(SITE)
+    (host / "class").symlink_to(SITE)
     handler = functools.partial(Quiet, directory=host)
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    home = f"http://127.0.0.1:{server.server_port}/course/"
+    home = f"http://127.0.0.1:{server.server_port}/class/"
     expect.set_options(timeout=60_000)
     with playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
@@ -75,9 +77,11 @@ def new_tab(tab):
     context = tab.context.browser.new_context()
     context.add_init_script("window.Worker = class { postMessage() {} }")
 
-    def open_tab():
+    def open_tab(link="", script=""):
         page = context.new_page()
-        page.goto(tab.home)
+        page.add_init_script(script)
+        page.goto(tab.home + link)
+        page.wait_for_selector(".cm-line:has-text('=')")
         return page
 
     yield open_tab
@@ -96,9 +100,6 @@ def press(page, button, until):
 def choose(page, **settings):
     for name, value in settings.items():
         page.select_option(f"[name={name}]", value)
-        if page.is_visible("#replace"):
-            page.click("text=Replace them")
-            expect(page.locator("#edited")).to_be_hidden()
 
 
 def write(page, code):
@@ -126,9 +127,29 @@ def learns(page):
     expect(page.locator(".accuracy").first).to_have_text(re.compile(r"^(9[5-9]|100)%$"))
 
 
+def code_of(page):
+    return "\n".join(page.locator(".cm-line").all_inner_texts())
+
+
+def saved_programs(page):
+    """Open each saved program in turn, and give its code."""
+    codes = []
+    page.click("#saved")
+    for row in range(page.locator("#programs li").count()):
+        page.locator("#programs li").nth(row).get_by_text("Open").click()
+        codes.append(code_of(page))
+        page.click("#saved")
+    page.keyboard.press("Escape")
+    return codes
+
+
+def score(page, row, name):
+    return float(page.locator(f"tr.{row} .{name}").first.inner_text().rstrip("%"))
+
+
 def click_point(page):
     """Click the first round marker, at the place where it is drawn."""
-    path = page.locator(".plane path").first.get_attribute("d")
+    path = page.locator(".plane .train path").first.get_attribute("d")
     x, y = map(float, re.match(r"M([\d.]+),([\d.]+)", path).groups())
     plane = page.locator(".plane").first
     side = plane.bounding_box()["width"]
@@ -140,35 +161,84 @@ def fragment(code="print(1)", **settings):
     return "#" + base64.urlsafe_b64encode(zlib.compress(text.encode())).decode().rstrip("=")
 
 
-def test_the_site_is_at_most_15_mb_compressed():
+def test_the_site_is_at_most_16_mb_compressed():
     files = [path for path in SITE.rglob("*") if path.is_file()]
-    assert sum(len(zlib.compress(path.read_bytes())) for path in files) <= 15_000_000
+    assert sum(len(zlib.compress(path.read_bytes())) for path in files) <= 16_000_000
 
 
 def test_step_play_pause_and_reset(page):
     write(page, download(page).replace("5000", "10**9"))  # so that it cannot end before Pause
     press(page, "reset", until="paused")
-    start, first = int(page.inner_text(".step")), page.inner_text(".loss")
+    start, first = int(page.inner_text(".step")), page.inner_text(".train .loss")
     page.click("#step")
     expect(page.locator(".step")).to_have_text(str(start + 1))
-    picture = page.evaluate("document.querySelector('canvas').toDataURL()")
+    canvases = "[...document.querySelectorAll('canvas')].map((x) => x.toDataURL())"
+    pictures = page.evaluate(canvases)
     page.click("#play")
     learns(page)
     press(page, "play", until="paused")
-    assert page.evaluate("document.querySelector('canvas').toDataURL()") != picture
+    changed = [a != b for a, b in zip(page.evaluate(canvases), pictures, strict=True)]
+    assert changed == [False] * 2 + [True] * (8 + 8 + 3 + 1)  # all but the two inputs
     assert page.locator(".layers i").count() == 3
-    assert page.get_attribute("polyline", "points").count(",") > 10
+    assert page.get_attribute("polyline.test", "points").count(",") > 10
     assert not page.locator(".remark").count()
     page.click("#reset")
-    expect(page.locator(".loss")).to_have_text(first)
+    expect(page.locator(".train .loss")).to_have_text(first)
+
+
+def test_the_lines_show_the_weights_and_a_step_shows_their_gradients(page):
+    code = download(page).replace("lr=0.1", "lr=0.0").replace("5000", "2")
+    show = "print([p.{}.flatten().tolist() for p in model.parameters() if p.ndim == 2])\n"
+    write(page, code + show.format("data") + show.format("grad"))
+    press(page, "reset", until="paused")
+    assert not page.evaluate("document.getAnimations().length")
+    page.click("#step")
+    page.wait_for_function("() => document.getAnimations().length")
+    page.emulate_media(reduced_motion="reduce")
+    assert not page.evaluate("document.getAnimations().length")
+    expect(page.locator(".flow")).to_have_css("opacity", "1")
+    page.emulate_media(reduced_motion="no-preference")
+    read = "(all) => all.map((x) => parseFloat(x.style.strokeWidth) * (x.matches('.negative') ? -1 : 1))"
+    lines = [page.eval_on_selector_all(f".{name} path", read) for name in ("weights", "flow")]
+    press(page, "play", until="ended")
+    printed = page.inner_text("#output").splitlines()[-2:]
+    weights, grads = (np.concatenate(json.loads(line)) for line in printed)
+    assert lines[0] == pytest.approx(0.4 * weights / 3, abs=1e-3)
+    assert lines[1] == pytest.approx(0.45 * abs(grads) / abs(grads).max(), abs=1e-3)
+    page.click("#step")
+    says(page, "The run has ended")
+    assert page.inner_text(".step") == "2"
+
+
+def test_few_noisy_points_overfit(page):
+    page.click("#overfit")
+    says(page, "test loss rises", "#lesson")
+    run(page, download(page).replace("5000", "1000") + "print(test_loss.item())")
+    assert score(page, "train", "accuracy") == 100
+    assert score(page, "test", "accuracy") < 85
+    printed = float(page.inner_text("#output").split()[-1])
+    assert score(page, "test", "loss") == pytest.approx(printed, rel=0.01)
+    assert printed > 1
+    markers = "".join(page.eval_on_selector_all("g.test path", "(x) => x.map((p) => p.outerHTML)"))
+    assert markers.count("M") == 120
+
+
+def test_a_drawing_and_a_stepper_show_under_the_output(page):
+    start = "import tinygrad_ce as tg\nw = tg.tensor(2.0, requires_grad=True)\nloss = w * w\n"
+    run(page, start + "tg.draw(loss)\ntg.explain(loss)")
+    page.wait_for_function("() => document.querySelector('#pictures img').naturalWidth > 50")
+    stepper = page.frame_locator("#pictures iframe[sandbox=allow-scripts]")
+    expect(stepper.locator("#step")).to_contain_text("loss")
+    run(page, "print(1)")
+    assert not page.locator("#pictures *").count()
 
 
 def test_the_downloaded_program_gives_the_same_losses_in_cpython(page):
-    choose(page, data="moons", width="8", optimizer="momentum", rate="0.003")
+    choose(page, data="moons", width="4", optimizer="momentum", rate="0.003")
     page.click("#run")
     says(page, "step 1000", "#output")
     code = download(page).replace("range(5000)", "range(1001)")
-    assert "nn.Linear(8, 8)" in code
+    assert "nn.Linear(4, 4)" in code
     assert "lr=0.003, momentum=0.9" in code
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
     here, there = (
@@ -198,7 +268,9 @@ def test_only_cross_entropy_recovers_from_a_confidently_wrong_start(page):
     page.click("#compare")
     expect(page.locator(".panel h2")).to_have_text(["cross-entropy", "MSE after a softmax"])
     learns(page)
-    assert page.locator(".accuracy").last.inner_text() == "33%"
+    assert page.locator(".train .accuracy").last.inner_text() == "33%"
+    says(page, "This is the lesson", "#notes")
+    assert not page.locator(".cm-line.finding, #status.alert").count()
 
 
 def test_a_click_on_a_point_opens_the_stepper(page):
@@ -211,33 +283,23 @@ def test_a_click_on_a_point_opens_the_stepper(page):
 
 
 @pytest.mark.parametrize(
-    ("puzzle", "finding", "line", "fix"),
+    ("puzzle", "finding", "bug", "fix"),
     [
-        ("floor", "Remove this softmax", "(?i)softmax|model\\(x", ("nn.Softmax(dim=1),", "")),
-        (
-            "wild",
-            "zero_grad",
-            "loss_fn",
-            ("    logits =", "    optimizer.zero_grad()\n    logits ="),
-        ),
-        ("straight", "nothing non-linear", "model\\(x", ("16),", "16), nn.Tanh(),")),
-        ("still", "step()", "loss_fn", ("optimizer.step", "optimizer.step()")),
-        (
-            "weak",
-            "random values",
-            "model\\(x",
-            ("constant_(weights, 0.1)", "normal_(weights, 0, 0.4)"),
-        ),
+        ("floor", "Remove this softmax", "nn.Softmax(dim=1),", ""),
+        ("wild", "zero_grad", "    logits =", "    optimizer.zero_grad()\n    logits ="),
+        ("straight", "nothing non-linear", "8),", "8), nn.Tanh(),"),
+        ("still", "step()", "optimizer.step", "optimizer.step()"),
+        ("weak", "random values", "constant_(weights, 0.1)", "normal_(weights, 0, 0.4)"),
     ],
 )
-def test_a_broken_program_gets_its_finding_and_the_fix_clears_it(page, puzzle, finding, line, fix):
+def test_a_bug_misses_its_goal_and_the_fix_meets_it(page, puzzle, finding, bug, fix):
     choose(page, puzzle=puzzle)
+    says(page, "Not yet", "#lesson")
     says(page, finding, ".remark")
-    assert re.search(line, page.locator(".cm-line.finding").first.inner_text())
-    write(page, download(page).replace(*fix).replace("5000", "200").replace("lr=0.1", "lr=0.5"))
-    press(page, "run", until="ended")
-    assert int(page.inner_text(".accuracy")[:-1]) >= 90
-    assert not page.locator(".remark").count()
+    marked = page.locator(".cm-line.finding").all_inner_texts()
+    assert all(bug in line and puzzle != "wild" for line in marked)
+    run(page, download(page).replace(bug, fix))
+    says(page, "The bug is fixed", "#lesson")
 
 
 def test_errors_show_at_their_line_and_text_stays_text(page):
@@ -256,7 +318,7 @@ def test_a_diverging_rate_and_a_huge_network_get_a_message(page):
     says(page, re.compile("The loss grows.*lr=.*the same batches reach"), ".remark")
     code = download(page)
     for width in ["1000", "100_000"]:
-        run(page, code.replace("16", width))
+        run(page, re.sub(r"\b8\b", width, code))
         says(page, re.compile("memory|too large", re.I), ".remark.error")
 
 
@@ -277,19 +339,8 @@ def test_a_loop_that_cannot_pause_gives_way_to_the_next_run(page):
     says(page, "42", "#output")
 
 
-def test_a_control_asks_before_it_replaces_edits(page):
-    write(page, "mine = 1")
-    page.select_option("[name=width]", "8")
-    page.click("text=Keep my edits")
-    expect(page.locator("[name=width]")).to_have_value("16")
-    assert download(page) == "mine = 1"
-    choose(page, width="8")
-    page.press(".cm-content", "Control+z")
-    assert download(page) == "mine = 1"
-
-
 def test_a_link_runs_only_after_a_click_and_leaves_saved_code_alone(page):
-    choose(page, width="8")
+    choose(page, width="4")
     write(page, "print('from', 'afar')")
     page.click("#share")
     page.wait_for_selector("#sharing[open]")
@@ -298,57 +349,90 @@ def test_a_link_runs_only_after_a_click_and_leaves_saved_code_alone(page):
     write(page, "mine = 1")
     page.goto(link)
     says(page, "came from a link")
-    write(page, "print('from', 'afar', 2)")
-    page.reload()
     wait(page, "idle")
-    assert page.input_value("[name=width]") == "8"
+    assert page.input_value("[name=width]") == "4"
     assert not page.inner_text("#output")
     press(page, "play", until="ended")
-    says(page, "from afar 2", "#output")
-    page.click("#own")
-    says(page, "mine = 1", ".cm-content")
+    says(page, "from afar", "#output")
 
 
-def test_undo_does_not_reach_past_a_reload_or_a_link(new_tab):
+def test_no_edit_is_lost_to_a_control_an_exercise_or_a_link(new_tab):
     page = new_tab()
     write(page, "mine = 1")
-    page.reload()
-    page.press(".cm-content", "Control+z")
-    assert download(page) == "mine = 1"
+    choose(page, width="4")
+    says(page, "under “Saved”")
+    choose(page, puzzle="still")
+    write(page, "exercise = 1")
     page.goto(page.url + fragment("theirs = 1"))
     says(page, "theirs", ".cm-content")
-    page.click("#own")
-    says(page, "mine", ".cm-content")
     page.press(".cm-content", "Control+z")
-    assert download(page) == "mine = 1"
-
-
-def test_each_tab_keeps_its_code_and_a_new_tab_gets_the_last_edit(new_tab):
-    first, second = new_tab(), new_tab()
-    write(first, "a = 1")
-    write(second, "b = 1")
-    second.close()
-    first.reload()
-    assert download(first) == "a = 1"
-    assert download(new_tab()) == "b = 1"
-
-
-@pytest.mark.parametrize("link", ["", fragment()], ids=["own", "link"])
-def test_my_code_brings_back_replaced_edits_after_a_reload(new_tab, link):
-    page = new_tab()
-    page.goto(page.url + link)
-    says(page, "print(1)" if link else "nn.Sequential", ".cm-content")
-    write(page, "mine = 1")
-    choose(page, width="8", depth="1")
+    assert code_of(page) == "theirs = 1"
+    write(page, "theirs = 2")
     page.reload()
-    says(page, "nn.Linear(2, 8)", ".cm-content")
-    page.click("#own")
-    says(page, "mine = 1", ".cm-content")
-    assert page.input_value("[name=width]") == "16"
+    says(page, "theirs = 2", ".cm-content")
+    page.close()
+    assert saved_programs(new_tab()) == ["theirs = 2", "exercise = 1", "mine = 1"]
+
+
+def test_two_tabs_keep_both_versions_of_one_program(new_tab):
+    first = new_tab()
+    write(first, "a = 1")
+    second = new_tab()
+    assert code_of(second) == "a = 1"
+    write(second, "b = 1")
+    second.wait_for_function("() => localStorage.length === 2")
+    write(first, "a = 2")
+    write(second, "b = 2")
+    first.close()
+    assert saved_programs(second) == ["b = 2", "a = 2"]
+
+
+def test_placed_points_are_saved_until_they_are_deleted(new_tab):
+    page = new_tab()
+    choose(page, data="hand")
+    for key in ["Enter", "ArrowRight", "Enter"]:
+        page.press(".plane", key)
+    page.click("#clear")
+    choose(page, puzzle="floor")
+    [code] = saved_programs(page)
+    assert "[0, 0, 0], [0.1, 0, 0]" in code
+    page.click("#saved")
+    page.click("#programs li >> text=Delete")
+    page.click("text=Sure?")
+    assert not saved_programs(new_tab())
+
+
+def test_programs_that_the_first_release_stored_still_open(new_tab):
+    stored = {"": "last = 1", " edited": "replaced = 1", "other/": "elsewhere = 1"}
+    script = "".join(
+        f"localStorage['tinygrad_ce /class/{key}'] = "
+        f"JSON.stringify({json.dumps({'settings': SETTINGS, 'code': code})});"
+        for key, code in stored.items()
+    )
+    page = new_tab(script=script)
+    assert code_of(page) == "last = 1"
+    assert saved_programs(page) == ["last = 1", "replaced = 1"]
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})", "blocked"),
+        ("localStorage.filler = 'x'.repeat(5 * 2 ** 20 - 50)", "full"),
+    ],
+)
+def test_the_page_shows_before_python_and_works_without_storage(new_tab, script, message):
+    page = new_tab(script=script)
+    assert page.is_visible("progress")
+    assert page.is_visible(".plane")
+    write(page, "mine = 1")
+    says(page, f"storage is {message}")
+    choose(page, width="4")
+    assert saved_programs(page) == ["mine = 1"]
 
 
 def test_escape_closes_a_dialog_then_a_fold_then_the_stepper(page):
-    blocks = "*[nn.Sequential(nn.Linear(16, 16), nn.Tanh()) for _ in range(20)],"
+    blocks = "*[nn.Sequential(nn.Linear(8, 8), nn.Tanh()) for _ in range(20)],"
     run(page, download(page).replace("5000", "2").replace("nn.Tanh(),", blocks, 1))
     click_point(page)
     stepper = page.frame_locator("iframe")
@@ -365,11 +449,9 @@ def test_escape_closes_a_dialog_then_a_fold_then_the_stepper(page):
 
 
 def test_the_status_line_describes_what_is_on_the_page(page):
-    says(page, "Press Play to train. Click a point")
+    says(page, re.compile("Press Play to train.* Click a point"))
     run(page, "print(1)")
     expect(page.locator("#status")).to_have_text("Finished.")
-    choose(page, puzzle="still")
-    says(page, "There may be a mistake at line")
 
 
 def test_a_bad_link_gets_a_message(page):
@@ -385,24 +467,10 @@ def test_a_bad_link_gets_a_message(page):
     ]:
         page.goto(page.home + bad)
         says(page, message)
-        says(page, 'toy("spiral")', ".cm-content")
+        says(page, 'toy("spiral"', ".cm-content")
     write(page, "#" * 100_001)
     page.click("#share")
     says(page, "too long for a link")
-
-
-def test_the_page_shows_before_python_and_works_without_storage(tab):
-    page = tab.context.new_page()
-    page.add_init_script("window.Worker = class { postMessage() {} }")  # Python never loads
-    page.add_init_script("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})")
-    page.goto(tab.home)
-    says(page, "nn.Sequential", ".cm-content")
-    assert page.is_visible("progress")
-    assert page.is_visible(".plane")
-    write(page, "mine = 1")
-    says(page, "cannot save")
-    page.close()
-    assert not tab.troubles
 
 
 def test_the_page_fits_each_screen(page):
@@ -414,3 +482,8 @@ def test_the_page_fits_each_screen(page):
             assert page.evaluate("document.documentElement.scrollWidth") == width
             assert width == 390 or page.evaluate("document.documentElement.scrollHeight") == height
             assert page.locator(".plane").first.bounding_box()["width"] > 150
+    page.set_viewport_size({"width": 1280, "height": 720})
+    page.click("#hide")
+    assert page.is_hidden("#editor")
+    expect(page.locator(".network:visible")).to_have_count(2)
+    page.click("#hide")
