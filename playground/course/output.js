@@ -3,7 +3,7 @@ import { $, element } from "../dom.js";
 
 const MAX_TEXT = 20_000, CUT = "(Only the end of this long output is kept.)\n";
 // A sandboxed frame cannot be measured from outside, so it reports its own height.
-const MEASURE = `<script>new ResizeObserver(() =>
+const MEASURE = `<meta name="color-scheme" content="light dark"><script>new ResizeObserver(() =>
   parent.postMessage({ height: document.documentElement.offsetHeight }, "*")
 ).observe(document.documentElement)</script>`;
 

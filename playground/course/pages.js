@@ -17,12 +17,15 @@ const formula = {
   level: "inline",
   start: (text) => text.indexOf("$"),
   tokenizer(text) {
-    const [raw, fence, tex] = text.match(/^(\$\$?)([^$]+)\1/) ?? [];
-    return raw && { type: "formula", raw, tex, displayMode: fence === "$$" };
+    const [raw, fence, tex, stop] = text.match(/^(\$\$?)([^$]+)\1([,.:;?]?)/) ?? [];
+    return raw && { type: "formula", raw, tex, stop, displayMode: fence === "$$" };
   },
-  renderer({ tex, displayMode }) {
-    const math = temml.renderToString(tex, { displayMode, throwOnError: true });
-    return displayMode ? `<span class="display">${math}</span>` : math;
+  // A narrow screen may break a line between two formulas, but not before a full stop.
+  renderer({ tex, stop, displayMode }) {
+    const math = (part) => temml.renderToString(part, { displayMode, throwOnError: true });
+    if (!displayMode) return `<span class="inline">${math(tex)}${stop}</span>`;
+    const parts = tex.includes("\\begin") ? [tex] : tex.split("\\qquad");
+    return `<span class="display">${parts.map((x) => `<span>${math(x)}</span>`).join("")}${stop}</span>`;
   },
 };
 const markdown = new Marked({
