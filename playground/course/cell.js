@@ -97,7 +97,7 @@ export class Cell {
     }
     if (code !== this.code) return state; // It was edited while it ran, so the mark is not its own.
     if (error?.line) this.editor.mark([{ kind: "error", title: "", text: error.message, line: error.line }]);
-    if (this.isExercise && code !== this.original) save(this.key, { code, verdict });
+    if (this.isExercise && !stopped && code !== this.original) save(this.key, { code, verdict });
     this.show(state);
     return state;
   }

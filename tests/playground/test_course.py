@@ -26,6 +26,10 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect, SITE = playwright.expect, serve.SITE
 pytestmark = pytest.mark.skipif(not (SITE / "course").exists(), reason="run `make site` first")
 FIRST = LESSONS[0]
+FINDINGS = {
+    "11": ["plateau", "diverging", "No findings", "No findings"],
+    "12": ["vanishing-gradient", "No findings", "exploding-gradient"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -87,7 +91,9 @@ def write(cell, code):
 
 
 def settle(page):
-    page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'", timeout=120_000)
+    page.wait_for_function(
+        "() => document.querySelector('main').ariaBusy === 'false'", timeout=120_000
+    )
 
 
 def run(cell, code=None):
@@ -111,7 +117,8 @@ def check_measurements(page, lesson):
         assert max(peaks[4], peaks[8]) < plain / 2
         assert all(abs(peak - (k + 32 / k + 4)) <= 2 for k, peak in peaks.items())
         assert len(peaks) == text.count("same gradient: True") == 6
-    Path(f"/tmp/course_{lesson.name[:2]}.txt").write_text(text)
+    if expected := FINDINGS.get(lesson.name[:2]):
+        assert re.findall(r"(?m)^([\w-]+|No findings)(?: at Cell |\.$)", text) == expected
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
@@ -253,7 +260,10 @@ def test_the_site_is_at_most_16_mb_compressed():
 
 def test_the_server_ignores_the_systems_types(home, monkeypatch):
     mimetypes.init()
-    for name, kind in {"worker.js": "text/javascript", "pyodide.asm.wasm": "application/wasm"}.items():
+    for name, kind in {
+        "worker.js": "text/javascript",
+        "pyodide.asm.wasm": "application/wasm",
+    }.items():
         monkeypatch.setitem(mimetypes.types_map, Path(name).suffix, "text/plain")
         with urllib.request.urlopen(urllib.request.Request(home + name, method="HEAD")) as reply:
             assert reply.headers["Content-Type"] == kind
