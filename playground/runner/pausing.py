@@ -88,10 +88,12 @@ class Checkpoints(ast.NodeTransformer):
         return _parsed(f"if {is_due}: await __wait__()", at)
 
     def _awaited(self, call: ast.Call) -> ast.AST:
-        """The call is still made from the student's frame, whichever function it turns out to be."""
+        """The call is still made from the program's frame, whatever the function is."""
         self.generic_visit(call)
         is_recursive = isinstance(call.func, ast.Name) and call.func.id == self.function
-        if is_recursive or _callee(call) not in self.names:  # deep awaits overflow a browser's stack
+        if (
+            is_recursive or _callee(call) not in self.names
+        ):  # deep awaits overflow a browser's stack
             return call
         chosen = _parsed("__pausing__.form_of()", call.func).value
         chosen.args, call.func = [call.func], chosen
@@ -156,7 +158,10 @@ class Pausable:
                 self.coroutines[key] = self._coroutine(key)
             plain, code = function, self.coroutines[key]
             function = FunctionType(code, plain.__globals__, closure=plain.__closure__)
-            function.__defaults__, function.__kwdefaults__ = plain.__defaults__, plain.__kwdefaults__
+            function.__defaults__, function.__kwdefaults__ = (
+                plain.__defaults__,
+                plain.__kwdefaults__,
+            )
         return function
 
     def started(self, value: object) -> Any:

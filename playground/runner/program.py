@@ -17,7 +17,7 @@ HINTS: dict[type[BaseException], str] = {
     SystemExit: "The program ended itself here, with sys.exit().",
 }
 INSTEAD = {
-    "matplotlib": "Delete the plotting lines, or use teach.plot, after: from tinygrad_ce import teach",
+    "matplotlib": "Delete the plotting lines, or draw with tinygrad_ce.teach.plot.",
     "sklearn": 'For data, use x, y = toy("moons"), after: from tinygrad_ce.teach.toys import toy',
 }
 # NumPy's words for a size that does not fit in 32 bits.

@@ -27,7 +27,9 @@ from .program import described, prepared
 
 FRAME = 1 / 15  # seconds
 MAX_WEIGHTS = 500_000  # A step of a larger network takes seconds in a browser.
-MAX_FIRST_PASSES = 20  # If step 0 has more backward passes, they come from a loop that cannot pause.
+MAX_FIRST_PASSES = (
+    20  # If step 0 has more backward passes, they come from a loop that cannot pause.
+)
 CANNOT_PAUSE = (
     "This training loop cannot pause, so Step and Pause do nothing, and Play starts the program "
     "again. Use a for or while loop, at the top level or in a function that you call by its name."
@@ -44,7 +46,9 @@ def wait() -> Generator[None, None, None]:
 
 
 def _is_trained(value: object) -> bool:
-    return value.requires_grad if isinstance(value, Tensor) else isinstance(value, Module | Optimizer)
+    return (
+        value.requires_grad if isinstance(value, Tensor) else isinstance(value, Module | Optimizer)
+    )
 
 
 class Session:
@@ -133,7 +137,9 @@ class Session:
     async def _main(self, text: str) -> None:
         self.code = vars(self.main)["__pausing__"] = prepared(text)
         with self.run, mode.observed_by(self._observe):
-            if loops := eval(self.code.code, vars(self.main)):  # a coroutine, if it has a checkpoint
+            if loops := eval(
+                self.code.code, vars(self.main)
+            ):  # a coroutine, if it has a checkpoint
                 await loops
 
     def _is_due(self, line: int, is_outermost: bool, variables: tuple[str, ...]) -> bool:

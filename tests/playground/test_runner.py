@@ -376,7 +376,12 @@ def test_many_sorted_points_give_a_fair_picture_and_accuracy(page, count, batch,
         ("optimizer.zero_grad()", "pass", "stale-gradient", None),
         ("optimizer.step()", "optimizer.step", "not-optimized", None),
         (" nn.Tanh(), ", "\n", "no-nonlinearity", "nn.Linear(8, 3))"),
-        ("for step", "for w in net.parameters(): w.data[:] = 0.1\nfor step", "symmetric-init", None),
+        (
+            "for step",
+            "for w in net.parameters(): w.data[:] = 0.1\nfor step",
+            "symmetric-init",
+            None,
+        ),
     ],
 )
 def test_only_a_line_to_change_is_marked(page, old, new, kind, marked):
@@ -478,7 +483,10 @@ def test_a_loop_that_cannot_pause_is_not_started_by_reset(page):
     page.send("step")
     frame = page.last("frame")
     assert (frame["models"][0]["step"], frame["output"]) == (0, "")
-    assert (frame["findings"][0]["title"], page.last("state")["state"]) == ("cannot pause", "paused")
+    assert (frame["findings"][0]["title"], page.last("state")["state"]) == (
+        "cannot pause",
+        "paused",
+    )
     page.send("resume")
     assert page.models()[0]["step"] == 30
 
@@ -520,7 +528,12 @@ def test_a_network_by_hand_is_shown_and_one_with_a_shortcut_is_not(page):
     (layer,) = page.models()[0]["network"]["layers"]
     assert (layer["name"], layer["weights"]) == ("W", page["W"].tolist())
     assert layer["bias"] == page["b"].tolist()
-    page.send("run", code=program().replace("net(x[rows])", "net(x) + x.sum(1, keepdim=True) * net[0](x)[:, :3]"))
+    page.send(
+        "run",
+        code=program().replace(
+            "net(x[rows])", "net(x) + x.sum(1, keepdim=True) * net[0](x)[:, :3]"
+        ),
+    )
     assert page.models()[0]["network"] is None
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ... import ops
-from ...engine.tools import Array, Node, Value, array_of, replay, run_forward, saved
+from ...engine.tools import Array, Node, Value, replay, run_forward, saved
 from ...ops.normalization import batch_axes, batch_norm_eval
 from ...ops.softmax import softmax
 from ...tensor import Tensor
