@@ -88,7 +88,7 @@ class Checkpoints(ast.NodeTransformer):
         return _parsed(f"if {is_due}: await __wait__()", at)
 
     def _awaited(self, call: ast.Call) -> ast.AST:
-        """The call is still made from the student's frame, whichever function it turns out to be."""
+        """The call is still made from the program's frame, whatever the function is."""
         self.generic_visit(call)
         is_recursive = isinstance(call.func, ast.Name) and call.func.id == self.function
         if (
