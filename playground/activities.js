@@ -11,7 +11,7 @@ const RACE = {
     + "large. The gradient of MSE almost vanishes, because the softmax is flat there.",
 };
 const OVERFIT = "With few and noisy points, the network learns the noise too. The training loss "
-  + "falls while the test loss rises. Now try more points.";
+  + "falls while the test loss rises. Try less noise, or fewer units.";
 
 export const PRESETS = {
   single: { loss: "entropy", start: "ordinary", rows: "240", noise: "0.12", optimizer: "sgd", rate: "0.1" },
@@ -49,8 +49,10 @@ export function lesson({ settings, edited, result, remarks }) {
 }
 
 /** What an activity sets out to show is its lesson, and not a mistake at a line. */
-export function asRemark(finding, settings) {
-  const shown = { compare: settings.start === "wrong" && "saturated-units", overfit: "overfitting" };
-  if (finding.title !== shown[activity(settings)]) return { ...finding, kind: "finding" };
-  return { kind: "lesson", title: "This is the lesson", text: finding.text, line: null };
+export function asRemarks(findings, settings) {
+  const name = activity(settings), isRace = name === "compare" && settings.start === "wrong";
+  const taught = isRace ? "saturated-units" : name === "overfit" && "overfitting";
+  const unasked = findings.filter(({ title }) => !(isRace && title === "overconfident-start"));
+  return unasked.map(({ title, text, line }) => (title === taught
+    ? { kind: "lesson", title: "This is the lesson", text } : { kind: "finding", title, text, line }));
 }

@@ -1,6 +1,6 @@
 // Connects the controls, the editor, the panels and Python.
 import "./style.css";
-import { PRESETS, asRemark } from "./activities.js";
+import { PRESETS, asRemarks } from "./activities.js";
 import { showControls } from "./controls.js";
 import { $, element } from "./dom.js";
 import { createEditor, remarkNode } from "./editor.js";
@@ -64,7 +64,7 @@ function showFrame({ models, findings, output, pictures }) {
   }
   if (ran !== editor.code) return; // the lines may have moved
   const errors = remarks.filter(({ kind }) => kind === "error");
-  mark([...errors, ...findings.map((finding) => asRemark(finding, settings))]);
+  mark([...errors, ...asRemarks(findings, settings)]);
 }
 
 /** Ends the last program and clears what it showed. Returns false if a later call took over. */
@@ -198,7 +198,8 @@ for (const [name, choices] of Object.entries(CHOICES)) {
 }
 $("[name=puzzle]").onchange = ({ target }) => {
   $("#program").hidden = false;
-  change({ ...DEFAULTS, points: settings.points, puzzle: target.value }, true);
+  const rate = target.value === "none" ? DEFAULTS.rate : "0.3"; // soon enough for the goal
+  change({ ...DEFAULTS, points: settings.points, rate, puzzle: target.value }, true);
 };
 $("#single").onclick = () => change(PRESETS.single);
 $("#overfit").onclick = () => change(PRESETS.overfit, true);

@@ -8,7 +8,7 @@ const ROWS = 8;
 function paint(canvas, values, size) {
   const image = new ImageData(size, size);
   values.slice(0, size * size).forEach((value, i) =>
-    image.data.set([...(value < 0 ? NEGATIVE : POSITIVE), 2 * Math.abs(value)], 4 * i));
+    image.data.set([...(value < 0 ? NEGATIVE : POSITIVE), 1.8 * Math.abs(value)], 4 * i));
   Object.assign(canvas, { width: size, height: size }).getContext("2d").putImageData(image, 0, 0);
 }
 

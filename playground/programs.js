@@ -1,5 +1,5 @@
 // Writes the program for a set of settings. It is plain Python, and runs unchanged at home.
-export const BUG_STEPS = 2000;
+export const BUG_STEPS = 1000;
 const STEPS = 5000, TEST_ROWS = 120;
 const MISTAKES = {
   floor: ["3),\n)", "3),\n    nn.Softmax(dim=1),\n)"],
