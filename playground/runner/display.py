@@ -8,7 +8,7 @@ from tinygrad_ce.teach.watch.causes import findings_of
 from tinygrad_ce.teach.watch.run import Run
 from tinygrad_ce.teach.watch.track import Track
 
-from .findings import entry
+from .findings import entries
 from .panel import Panel
 from .rich import Picture
 
@@ -86,4 +86,4 @@ class Display:
         for track in self.recorder.tracks.values():
             track.keep_latest()  # `settle` would count an update that is still to come as none
         found = self.run.findings if state == "ended" else findings_of(self.recorder)
-        return list(map(entry, found))
+        return entries(found)

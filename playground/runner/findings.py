@@ -3,6 +3,7 @@
 import re
 
 from tinygrad_ce.teach.graph.finding import Finding
+from tinygrad_ce.teach.watch.crash import ShapeMistake
 
 from .program import FILE
 
@@ -26,7 +27,17 @@ def _is_at_fault(finding: Finding) -> bool:
     return "this line" in finding.message.lower()
 
 
-def entry(finding: Finding) -> dict[str, object]:
+def _entry(finding: Finding) -> dict[str, object]:
     file, _, line = finding.where.rpartition(":")
     is_known = file == FILE and _is_at_fault(finding)
     return {"title": finding.kind, "text": finding.message, "line": int(line) if is_known else None}
+
+
+def entries(found: list[Finding]) -> list[dict[str, object]]:
+    """One of each kind for each line. A crash that is not explained only repeats the error."""
+    unique: dict[object, dict[str, object]] = {}
+    for finding in found:
+        if finding.kind != "crash" or isinstance(finding, ShapeMistake):
+            entry = _entry(finding)
+            unique.setdefault((entry["title"], entry["line"]), entry)
+    return list(unique.values())

@@ -14,6 +14,7 @@ from tinygrad_ce.teach.explain.explanation import Explanation
 from tinygrad_ce.teach.watch.run import Run
 
 Picture = dict[str, str]
+_WIDE_FONTS = "DejaVu Sans,Verdana,sans-serif"
 _HEAD = '<!doctype html><meta charset="utf-8"><style>body { font-family: sans-serif }</style>'
 
 
@@ -58,6 +59,8 @@ def use_graphviz(layout: Callable[[str, str], str]) -> None:
     def render(source: str, format: str) -> bytes:
         if format not in ("svg", "json0"):
             raise ValueError(f"A browser cannot draw a graph as .{format}. Use .svg here.")
-        return layout(source, format).encode()
+        # It cannot measure the viewer's fonts. So leave room for a wide one, and ask for that.
+        text = layout(source.replace("fontname=Helvetica", 'fontname="DejaVu Sans"'), format)
+        return text.replace('family="DejaVu Sans"', f'family="{_WIDE_FONTS}"').encode()
 
     dot.own_graphviz = render

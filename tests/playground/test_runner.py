@@ -289,6 +289,7 @@ def test_an_error_has_its_line_and_only_the_programs_frames(page, code, words, l
     error = page.last("error")
     assert words in error["message"]
     assert error["line"] == line
+    assert not [x for x in page.last("frame")["findings"] if "The program stopped" in x["text"]]
     assert error["traceback"].count("File ") == error["traceback"].count('File "program.py"')
     page.send("run", code=program())
     assert page.models()[0]["step"] == 30
