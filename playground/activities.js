@@ -14,7 +14,7 @@ const OVERFIT = "With few and noisy points, the network learns the noise too. Th
   + "falls while the test loss rises. Try less noise, or fewer units.";
 
 export const PRESETS = {
-  single: { loss: "entropy", start: "ordinary", rows: "240", noise: "0.12", optimizer: "sgd", rate: "0.1" },
+  single: { loss: "entropy", start: "ordinary", rows: "240", noise: "0.12" },
   overfit: {
     data: "moons", rows: "30", noise: "0.5", depth: "2", width: "8", activation: "Tanh",
     loss: "entropy", optimizer: "adam", rate: "0.01", start: "ordinary",
@@ -35,7 +35,7 @@ function verdict(result, hasFindings) {
   const percent = Math.floor(100 * test.accuracy), loss = test.loss ?? NaN;
   const measured = `${percent}% and ${loss.toPrecision(3)} after ${step} steps.`;
   if (!(step <= BUG_STEPS && percent >= ACCURACY && loss < LOSS)) {
-    return { text: `${GOAL} Not yet: ${measured}` };
+    return { text: `${GOAL} Not yet: this run gave ${measured}` };
   }
   if (hasFindings) return { text: `${GOAL} It is met, with ${measured} But a note remains.` };
   return { text: `✓ The bug is fixed: ${measured} ${GOAL}`, isMet: true };
@@ -52,7 +52,10 @@ export function lesson({ settings, edited, result, remarks }) {
 export function asRemarks(findings, settings) {
   const name = activity(settings), isRace = name === "compare" && settings.start === "wrong";
   const taught = isRace ? "saturated-units" : name === "overfit" && "overfitting";
-  const unasked = findings.filter(({ title }) => !(isRace && title === "overconfident-start"));
-  return unasked.map(({ title, text, line }) => (title === taught
-    ? { kind: "lesson", title: "This is the lesson", text } : { kind: "finding", title, text, line }));
+  return findings.flatMap(({ title, text, line }) => {
+    if (isRace && title === "overconfident-start") return [];
+    if (title === taught) return { kind: "lesson", title: "This is the lesson", text };
+    // An activation that is missing belongs between two lines, which are both correct.
+    return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line };
+  });
 }

@@ -46,7 +46,8 @@ export function showControls(python, page) {
   document.body.dataset.state = ready ? state : "loading";
 
   const remark = remarks.find(({ kind }) => kind !== "lesson");
-  const alert = (python.stuck && HINTS.stuck) || notice || (remark && about(remark, $("#program").hidden));
+  const found = remark && about(remark, $("#program").hidden);
+  const alert = (python.stuck && HINTS.stuck) || notice || found;
   const phase = state === "running" && !python.playing ? "paused" : state;
   const hint = pen ? HINTS.placing : HINTS[phase] + (hasPoints && state !== "idle" ? CLICK : "");
   write($("#status"), alert || (ready ? hint : "Loading Python…"));

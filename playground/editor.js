@@ -62,9 +62,9 @@ export function createEditor(parent, { onEdit, onRun }) {
       const lines = remarks.map(({ line }) => doc.line(Math.min(line || Infinity, doc.lines)));
       shown = remarks;
       const ranges = remarks.flatMap((remark, i) => [
-        ...(remark.line ? [Decoration.line({ class: remark.kind }).range(lines[i].from)] : []),
+        remark.line ? Decoration.line({ class: remark.kind }).range(lines[i].from) : [],
         Decoration.widget({ widget: new Remark(remark), block: true, side: 1 }).range(lines[i].to),
-      ]);
+      ].flat());
       view.dispatch({ effects: setMarks.of(Decoration.set(ranges, true)) });
       // Scroll the editor alone: on a phone, the page must stay on the picture.
       if (lines.length && isNew) requestAnimationFrame(() => {

@@ -14,7 +14,8 @@ function paint(canvas, values, size) {
 
 function inputs(size) {
   const ramp = (at) => Array.from({ length: size * size }, (_, i) => 254 * at(i) / (size - 1) - 127);
-  return { name: "input", maps: [ramp((i) => i % size), ramp((i) => size - 1 - Math.floor(i / size))] };
+  const maps = [ramp((i) => i % size), ramp((i) => size - 1 - Math.floor(i / size))];
+  return { name: "input", maps };
 }
 
 /** Lays out the units and the lines, in percent, and returns the nodes that each frame changes. */
@@ -33,7 +34,8 @@ function build(figure, columns) {
     weights.flatMap((row, to) => row.map((_, from) => path(column, to, from))));
   const units = columns.flatMap(({ maps }, column) => maps.map((_, unit) => {
     const style = `left: ${across(column)}%; top: ${down(column, unit)}%`;
-    const node = element("div", { className: column ? "unit" : "unit input", style }, element("canvas", {}));
+    const className = column ? "unit" : "unit input";
+    const node = element("div", { className, style }, element("canvas", {}));
     if (!column) node.dataset.label = ["x₁", "x₂"][unit];
     if (column === columns.length - 1) node.dataset.label = unit;
     return node;
@@ -59,14 +61,15 @@ export function createNetwork(figure) {
     const { size, layers } = network, columns = [inputs(size), ...layers];
     const next = String(layers.map(({ name, maps, hidden }) => [name, maps.length, hidden]));
     if (next !== shape) [shape, nodes] = [next, build(figure, columns)];
-    columns.flatMap(({ maps }) => maps).forEach((map, i) => paint(nodes.units[i].firstChild, map, size));
+    const maps = columns.flatMap((column) => column.maps);
+    maps.forEach((map, i) => paint(nodes.units[i].firstChild, map, size));
     layers.flatMap(({ weights }) => weights.flat()).forEach((weight, i) => {
       const share = Math.min(1, Math.abs(weight) / HEAVY), line = nodes.weights[i];
       line.setAttribute("class", weight < 0 ? "negative" : "positive");
       line.style.strokeWidth = `${0.4 * share}rem`;
     });
-    if (!isStep) return;
-    const sizes = layers.flatMap(({ grads, weights }) => (grads ?? weights.map((row) => row.map(() => 0))).flat()).map(Math.abs);
+    if (!isStep || !layers.every(({ grads }) => grads)) return;
+    const sizes = layers.flatMap(({ grads }) => grads.flat()).map(Math.abs);
     const largest = Math.max(...sizes) || 1;
     sizes.forEach((value, i) => (nodes.grads[i].style.strokeWidth = `${0.45 * value / largest}rem`));
     figure.getBoundingClientRect(); // so that the animation starts again

@@ -2,9 +2,11 @@
 // frame cannot reach the page.
 import { $, element } from "./dom.js";
 
-const picture = ({ svg, html }) => (svg
-  ? element("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: "A picture from the program" })
-  : element("iframe", { sandbox: "allow-scripts", title: "A page from the program", srcdoc: html }));
+function picture({ svg, html: srcdoc }) {
+  const title = "A picture from the program";
+  if (!svg) return element("iframe", { sandbox: "allow-scripts", title, srcdoc });
+  return element("img", { src: `data:image/svg+xml,${encodeURIComponent(svg)}`, alt: title });
+}
 
 export function showLarge(title, content) {
   const node = picture(content);

@@ -43,9 +43,13 @@ def ${name}(logits, y):
     return F.mse_loss(p, target.float())
 `;
 
+const TESTS = {
+  one: ["test_loss = loss_fn(model(x_test), y_test)"],
+  both: ["test_loss = F.cross_entropy(model(x_test), y_test)", "twin_test = mse(twin(x_test), y_test)"],
+};
 /** Points that are placed by hand are all for training. */
-const testing = ({ data }, ...lines) => (data === "hand" ? "" : `
-    if step % 10 == 9:
+const testing = ({ data }, lines) => (data === "hand" ? "" : `
+    if step == 0 or step % 10 == 9:
         with tg.no_grad():${lines.map((line) => `\n            ${line}`).join("")}`);
 
 const trainOne = (settings, classes) => `\
@@ -57,7 +61,7 @@ for step in range(${settings.puzzle === "none" ? STEPS : BUG_STEPS}):
     logits = model(x)
     loss = loss_fn(logits, y)
     loss.backward()
-    optimizer.step()${testing(settings, "test_loss = loss_fn(model(x_test), y_test)")}
+    optimizer.step()${testing(settings, TESTS.one)}
     if step % 500 == 0:
         print(f"step {step}: loss {loss.item():.5f}")`;
 
@@ -83,8 +87,7 @@ for step in range(${STEPS}):
     twin_optimizer.zero_grad()
     twin_loss = mse(twin(x), y)
     twin_loss.backward()
-    twin_optimizer.step()${testing(settings, "test_loss = F.cross_entropy(model(x_test), y_test)",
-      "twin_test_loss = mse(twin(x_test), y_test)")}
+    twin_optimizer.step()${testing(settings, TESTS.both)}
     if step % 500 == 0:
         print(f"{step}: {loss:.5f}, {twin_loss:.5f}")`;
 

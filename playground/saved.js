@@ -26,8 +26,9 @@ export function write({ key, ...entry }) {
     unstored.delete(key);
   } catch (error) {
     unstored.set(key, { key, ...entry });
-    const why = error.name === "QuotaExceededError" ? "full. Delete a saved program, or" : "blocked, so";
-    return `Your program is not saved: this browser's storage is ${why} download it before you leave.`;
+    const why = error.name === "QuotaExceededError" ? "full" : "blocked";
+    return `This browser's storage is ${why}, so your program is not saved. `
+      + "Download it before you leave.";
   }
 }
 
@@ -53,7 +54,8 @@ export function select(entry) {
 /** What this tab showed before a reload, or else the newest program. It may have no code. */
 export function last() {
   const place = attempt(() => JSON.parse(sessionStorage.getItem(PREFIX)));
-  return (place?.key && read(place.key)) || attempt(() => valid({ code: "", ...place })) || list()[0];
+  const entry = place?.key && read(place.key);
+  return entry || attempt(() => valid({ code: "", ...place })) || list()[0];
 }
 
 /** Saves in place, unless another tab has changed that program. Returns as `write` does. */

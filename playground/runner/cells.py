@@ -150,7 +150,9 @@ def execute(tree: ast.Module, name: str, namespace: dict[str, Any]) -> None:
     last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
     exec(compile(tree, name, "exec", dont_inherit=True), namespace)
     if isinstance(last, ast.Expr):
-        value = eval(compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace)
+        value = eval(
+            compile(ast.Expression(last.value), name, "eval", dont_inherit=True), namespace
+        )
         if value is not None:
             vars(builtins)["display"](value)
 

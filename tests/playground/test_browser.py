@@ -198,7 +198,8 @@ def test_the_lines_show_the_weights_and_a_step_shows_their_gradients(page):
     assert not page.evaluate("document.getAnimations().length")
     expect(page.locator(".flow")).to_have_css("opacity", "1")
     page.emulate_media(reduced_motion="no-preference")
-    read = "(all) => all.map((x) => parseFloat(x.style.strokeWidth) * (x.matches('.negative') ? -1 : 1))"
+    sign = "(x.matches('.negative') ? -1 : 1)"
+    read = f"(all) => all.map((x) => {sign} * parseFloat(x.style.strokeWidth))"
     lines = [page.eval_on_selector_all(f".{name} path", read) for name in ("weights", "flow")]
     press(page, "play", until="ended")
     printed = page.inner_text("#output").splitlines()[-2:]
@@ -287,7 +288,7 @@ def test_a_click_on_a_point_opens_the_stepper(page):
     [
         ("floor", "Remove this softmax", "nn.Softmax(dim=1),", ""),
         ("wild", "zero_grad", "    logits =", "    optimizer.zero_grad()\n    logits ="),
-        ("straight", "nothing non-linear", "8),", "8), nn.Tanh(),"),
+        ("straight", "nothing non-linear", "8),", "8), nn.ReLU(),"),
         ("still", "step()", "optimizer.step", "optimizer.step()"),
         ("weak", "random values", "constant_(weights, 0.1)", "normal_(weights, 0, 0.4)"),
     ],
@@ -297,7 +298,8 @@ def test_a_bug_misses_its_goal_and_the_fix_meets_it(page, puzzle, finding, bug, 
     says(page, "Not yet", "#lesson")
     says(page, finding, ".remark")
     marked = page.locator(".cm-line.finding").all_inner_texts()
-    assert all(bug in line and puzzle != "wild" for line in marked)
+    is_missing = puzzle in ("wild", "straight")  # so every line that is there is correct
+    assert all(bug in line and not is_missing for line in marked)
     run(page, download(page).replace(bug, fix))
     says(page, "The bug is fixed", "#lesson")
 

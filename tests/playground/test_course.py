@@ -87,7 +87,9 @@ def write(cell, code):
 
 
 def settle(page):
-    page.wait_for_function("() => document.querySelector('main').ariaBusy === 'false'", timeout=120_000)
+    page.wait_for_function(
+        "() => document.querySelector('main').ariaBusy === 'false'", timeout=120_000
+    )
 
 
 def run(cell, code=None):
@@ -253,7 +255,10 @@ def test_the_site_is_at_most_16_mb_compressed():
 
 def test_the_server_ignores_the_systems_types(home, monkeypatch):
     mimetypes.init()
-    for name, kind in {"worker.js": "text/javascript", "pyodide.asm.wasm": "application/wasm"}.items():
+    for name, kind in {
+        "worker.js": "text/javascript",
+        "pyodide.asm.wasm": "application/wasm",
+    }.items():
         monkeypatch.setitem(mimetypes.types_map, Path(name).suffix, "text/plain")
         with urllib.request.urlopen(urllib.request.Request(home + name, method="HEAD")) as reply:
             assert reply.headers["Content-Type"] == kind
