@@ -26,6 +26,10 @@ playwright = pytest.importorskip("playwright.sync_api")
 expect, SITE = playwright.expect, serve.SITE
 pytestmark = pytest.mark.skipif(not (SITE / "course").exists(), reason="run `make site` first")
 FIRST = LESSONS[0]
+FINDINGS = {
+    "11": ["plateau", "diverging", "No findings", "No findings"],
+    "12": ["vanishing-gradient", "No findings", "exploding-gradient"],
+}
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +117,8 @@ def check_measurements(page, lesson):
         assert max(peaks[4], peaks[8]) < plain / 2
         assert all(abs(peak - (k + 32 / k + 4)) <= 2 for k, peak in peaks.items())
         assert len(peaks) == text.count("same gradient: True") == 6
-    Path(f"/tmp/course_{lesson.name[:2]}.txt").write_text(text)
+    if expected := FINDINGS.get(lesson.name[:2]):
+        assert re.findall(r"(?m)^([\w-]+|No findings)(?: at Cell |\.$)", text) == expected
 
 
 @pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
