@@ -36,8 +36,9 @@
 //     output: the end of all that was printed.
 //   error {message, line | null, traceback}, and then a frame and the state "ended".
 //   inside {html} or inside {message}; toy {name, points, labels} or toy {name, message}.
-// A loop cannot pause in a function that only a library calls, such as `forward`. If it neither
-// trains nor prints, it sends nothing: offer Stop.
+// A loop cannot pause in a function that only a library calls, such as `forward`. A paused run then
+// stays at step 0, with the finding "cannot pause", and `resume` starts it again. If such a loop
+// neither trains nor prints, it sends nothing: offer Stop.
 // The page's policy needs: script-src 'self' 'wasm-unsafe-eval'; worker-src 'self' blob:;
 // connect-src 'self'. The stepper's iframe inherits it, and needs 'unsafe-inline' too.
 import { instance as loadGraphviz } from "@viz-js/viz";

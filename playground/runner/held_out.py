@@ -47,7 +47,7 @@ class HeldOut:
         """The split forgets its batches when it counts them."""
         batches = [x for x in split.latest if x.data is not None and x.data.shape == (x.rows, 2)]
         if sum(x.rows for x in batches) == split.rows:
-            points = np.concatenate([x.data for x in batches])  # type: ignore[arg-type]
+            points = np.concatenate([x.data for x in batches])
             targets = np.concatenate([target_rows(x.args[0], x.args[1]) for x in batches])
             if np.isfinite(points).all():
                 self.data[split] = points, targets

@@ -48,7 +48,7 @@ def dense_layers(classifier: RecordedClassifier) -> list[Dense]:
 
 
 def _listed(array: Array) -> Any:
-    return np.where(np.isfinite(array), array.astype(object), None).tolist()
+    return np.where(np.isfinite(array), array.astype(object), np.array(None)).tolist()
 
 
 def network_of(
@@ -59,7 +59,8 @@ def network_of(
     if not layers:
         return None
     named = dict(zip((x for x in trained.terms if x.kind == "parameter"), names, strict=False))
-    outputs, shown = now.values_at(grid, [layer.output for layer in layers]), []
+    outputs = now.values_at(grid, [layer.output for layer in layers])
+    shown: list[dict[str, object]] = []
     for layer, old, output in zip(layers, before, outputs, strict=True):
         leaf = weight = old.product.sources[1]
         while leaf.op:  # as in x @ W.T

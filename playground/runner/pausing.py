@@ -36,7 +36,7 @@ def _parsed(text: str, at: ast.AST) -> Any:
 
 
 def _first_line(function: ast.FunctionDef) -> int:
-    return min(node.lineno for node in (function, *function.decorator_list))
+    return min((node.lineno for node in function.decorator_list), default=function.lineno)
 
 
 def _functions_that_loop(tree: ast.Module) -> list[ast.FunctionDef]:
