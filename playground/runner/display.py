@@ -39,6 +39,7 @@ class Display:
         self.shown: list[Panel] = []  # in the last frame
         self.findings: list[dict[str, object]] = []
         self.findings_due = self.trained_at = time.monotonic()
+        self.findings_took = 0.0  # seconds, in the last frame
         self.line: int | None = None  # of the loop that last reached a checkpoint
 
     def tracks(self) -> list[Track]:
@@ -73,9 +74,11 @@ class Display:
         if all(batch.serial is None for batch in sorter.pending):  # no pass can still use them
             sorter.flush()
         models = [x.frame(state == "ended", sorter.of.get(x.track)) for x in self.shown]
+        self.findings_took = 0.0
         if (start := time.monotonic()) >= self.findings_due or state != "running":
             self.findings = self._findings(state)
-            self.findings_due = start + max(0.5, 30 * (time.monotonic() - start))
+            self.findings_took = time.monotonic() - start
+            self.findings_due = start + max(0.5, 30 * self.findings_took)
         findings = list(self.findings)
         if state == "running" and start - self.trained_at > IDLE:
             text = f"Nothing has been trained for {IDLE} seconds. If this loop cannot end, stop it."

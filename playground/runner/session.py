@@ -205,6 +205,8 @@ class Session:
             failure = {"title": "no picture", "text": described(error)["message"], "line": None}
             output = self.display.output.text
             self.send(type="frame", models=[], findings=[failure], output=output, pictures=pictures)
+        # The findings can take a second, but are rare. So they do not put off the next frame.
+        start += self.display.findings_took
         self.frame_due = start + max(FRAME, 3 * (time.monotonic() - start))
 
     @contextlib.contextmanager
