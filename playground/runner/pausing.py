@@ -184,12 +184,17 @@ class Pausable:
                 yield frame
 
     def is_in_a_plain_loop(self) -> bool:
-        """Whether the running code is inside a loop that has no checkpoint."""
+        """Whether the running code is inside a loop that keeps it from every checkpoint."""
+        can_wait = is_in_comprehension = False
         for frame in self.frames():
-            code = frame.f_code
-            can_wait = code.co_flags & inspect.CO_COROUTINE
+            code, line = frame.f_code, frame.f_lineno
             for loop in self.loops:
-                is_inside = code.co_firstlineno <= loop.lineno <= frame.f_lineno <= loop.end_lineno  # type: ignore[operator]
-                if is_inside and not can_wait:
+                if not code.co_firstlineno <= loop.lineno <= line <= (loop.end_lineno or 0):
+                    continue
+                if not isinstance(loop, ast.For | ast.While):
+                    is_in_comprehension = True
+                elif code.co_flags & inspect.CO_COROUTINE:
+                    can_wait = True
+                elif not code.co_flags & inspect.CO_GENERATOR:  # that gives way to its caller
                     return True
-        return False
+        return is_in_comprehension and not can_wait
