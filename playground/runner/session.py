@@ -27,9 +27,7 @@ from .program import described, prepared
 
 FRAME = 1 / 15  # seconds
 MAX_WEIGHTS = 500_000  # A step of a larger network takes seconds in a browser.
-MAX_FIRST_PASSES = (
-    20  # If step 0 has more backward passes, they come from a loop that cannot pause.
-)
+MAX_FIRST_PASSES = 8  # If step 0 has more backward passes, their loop cannot pause.
 CANNOT_PAUSE = (
     "This training loop cannot pause, so Step and Pause do nothing, and Play starts the program "
     "again. Use a for or while loop, at the top level or in a function that you call by its name."

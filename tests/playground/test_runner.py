@@ -492,6 +492,13 @@ def test_a_loop_that_cannot_pause_is_not_started_by_reset(page):
     assert page.models()[0]["step"] == 30
 
 
+def test_a_generator_that_trains_pauses_in_the_loop_that_reads_it(page):
+    code = in_a_function(program().replace("print(loss.item())", "yield"))
+    page.send("run", code=code.replace("\nmain()", "\nfor _ in main(): pass"), paused=True)
+    page.send("step")
+    assert (page.models()[0]["step"], page.last("frame")["findings"]) == (1, [])
+
+
 def test_the_test_points_are_those_that_the_program_evaluated(page):
     evaluation = """\
     if step % 10 == 9:
