@@ -1,10 +1,11 @@
 """The frames of one run: its models, its findings and what it has printed."""
 
 import io
+import math
 import time
 from collections.abc import Callable
 
-from tinygrad_ce.teach.watch.causes import findings_of
+from tinygrad_ce.teach.watch.causes import MIN_STEPS_TO_FAIL, findings_of
 from tinygrad_ce.teach.watch.run import Run
 from tinygrad_ce.teach.watch.track import Track
 
@@ -13,6 +14,7 @@ from .panel import Panel
 from .rich import Picture
 
 MAX_OUTPUT, MAX_PANELS, MAX_PICTURES = 10_000, 4, 8
+EARLY = 300  # backward passes. A sound run may still look poor, and trying fixes takes a second.
 IDLE = 3  # seconds with no backward pass, after which a loop may be endless
 
 
@@ -75,7 +77,10 @@ class Display:
             sorter.flush()
         models = [x.frame(state == "ended", sorter.of.get(x.track)) for x in self.shown]
         self.findings_took = 0.0
-        if (start := time.monotonic()) >= self.findings_due or state != "running":
+        losses, start = self.recorder.losses, time.monotonic()
+        is_early = MIN_STEPS_TO_FAIL <= len(losses) < EARLY and math.isfinite(losses[-1])
+        is_due = start >= self.findings_due or state == "paused"
+        if state == "ended" or (is_due and not is_early):
             self.findings = self._findings(state)
             self.findings_took = time.monotonic() - start
             self.findings_due = start + max(0.5, 30 * self.findings_took)

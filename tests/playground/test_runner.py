@@ -232,6 +232,14 @@ def test_pausing_changes_no_finding(page, rate):
     assert bool(run.findings) == ("+" in rate)
 
 
+def test_a_slow_start_is_not_judged_while_the_run_goes_on(page):
+    page.send("run", code=program(rate=0.003, steps=26), paused=True)
+    while page.session.state == "paused":
+        assert page.last("frame")["findings"] == []
+        page.send("step")
+    assert [x["title"] for x in page.last("frame")["findings"]] == ["plateau"]
+
+
 def test_a_diverging_rate_is_named(page):
     page.send("run", code=program(loss="F.mse_loss(logits, F.one_hot(y, 3).float())", rate=1e3))
     assert [x["title"] for x in page.last("frame")["findings"]] == ["diverging"]
