@@ -232,6 +232,14 @@ def test_pausing_changes_no_finding(page, rate):
     assert bool(run.findings) == ("+" in rate)
 
 
+def test_a_slow_start_is_not_judged_while_the_run_goes_on(page):
+    page.send("run", code=program(rate=0.003, steps=26), paused=True)
+    while page.session.state == "paused":
+        assert page.last("frame")["findings"] == []
+        page.send("step")
+    assert [x["title"] for x in page.last("frame")["findings"]] == ["plateau"]
+
+
 def test_a_diverging_rate_is_named(page):
     page.send("run", code=program(loss="F.mse_loss(logits, F.one_hot(y, 3).float())", rate=1e3))
     assert [x["title"] for x in page.last("frame")["findings"]] == ["diverging"]
@@ -490,6 +498,13 @@ def test_a_loop_that_cannot_pause_is_not_started_by_reset(page):
     )
     page.send("resume")
     assert page.models()[0]["step"] == 30
+
+
+def test_a_generator_that_trains_pauses_in_the_loop_that_reads_it(page):
+    code = in_a_function(program().replace("print(loss.item())", "yield"))
+    page.send("run", code=code.replace("\nmain()", "\nfor _ in main(): pass"), paused=True)
+    page.send("step")
+    assert (page.models()[0]["step"], page.last("frame")["findings"]) == (1, [])
 
 
 def test_the_test_points_are_those_that_the_program_evaluated(page):
