@@ -26,7 +26,7 @@ function about(remark, isCodeHidden) {
 }
 
 export function showControls(python, page) {
-  const { settings, edited, hasPoints, pen, notice, remarks } = page;
+  const { settings, edited, hasPoints, pen, notice, unsaved, remarks } = page;
   const { state, ready } = python, chosen = activity(settings), { text: task, isMet } = lesson(page);
   for (const name in CHOICES) $(`[name=${name}]`).value = settings[name];
   for (const name of ["rows", "noise"]) $(`[name=${name}]`).disabled = settings.data === "hand";
@@ -47,9 +47,10 @@ export function showControls(python, page) {
 
   const remark = remarks.find(({ kind }) => kind !== "lesson");
   const found = remark && about(remark, $("#program").hidden);
-  const alert = (python.stuck && HINTS.stuck) || notice || found;
+  const danger = (python.stuck && HINTS.stuck) || unsaved, alert = danger || notice || found;
   const phase = state === "running" && !python.playing ? "paused" : state;
   const hint = pen ? HINTS.placing : HINTS[phase] + (hasPoints && state !== "idle" ? CLICK : "");
   write($("#status"), alert || (ready ? hint : "Loading Python…"));
   $("#status").classList.toggle("alert", Boolean(alert));
+  $("#status").classList.toggle("danger", Boolean(danger) || remark?.kind === "error");
 }

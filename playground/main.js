@@ -29,7 +29,7 @@ function tell(text) {
 function refresh(status = python) {
   const hasPoints = shown.some(({ points }) => points?.length);
   const hasFinished = status.state === "ended" && ran === editor.code && remarks[0]?.kind !== "error";
-  const page = { settings, edited: isEdited(), hasPoints, pen, notice: unsaved || notice, remarks };
+  const page = { settings, edited: isEdited(), hasPoints, pen, notice, unsaved, remarks };
   showControls(status, { ...page, result: hasFinished && shown[0] });
 }
 

@@ -229,7 +229,7 @@ def test_a_drawing_and_a_stepper_show_under_the_output(page):
     run(page, start + "tg.draw(loss)\ntg.explain(loss)")
     page.wait_for_function("() => document.querySelector('#pictures img').naturalWidth > 50")
     stepper = page.frame_locator("#pictures iframe[sandbox=allow-scripts]")
-    expect(stepper.locator("#step")).to_contain_text("loss")
+    expect(stepper.locator("#step")).to_contain_text("w =")
     run(page, "print(1)")
     assert not page.locator("#pictures *").count()
 
@@ -334,14 +334,14 @@ def test_an_endless_loop_is_noticed_and_stop_ends_it(page):
 
 
 def test_a_loop_that_cannot_pause_gives_way_to_the_next_run(page):
-    write(page, "def f():\n    while True: print('busy')\nf()")
+    write(page, "def f(x):\n    while True: print('busy')\nsorted([1], key=f)")
     page.click("#run")
     says(page, "busy", "#output")
     run(page, "print(6 * 7)")
     says(page, "42", "#output")
 
 
-def test_a_link_runs_only_after_a_click_and_leaves_saved_code_alone(page):
+def test_edited_code_from_a_link_runs_only_after_a_click(page):
     choose(page, width="4")
     write(page, "print('from', 'afar')")
     page.click("#share")
@@ -422,6 +422,7 @@ def test_programs_that_the_first_release_stored_still_open(new_tab):
         ("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})", "blocked"),
         ("localStorage.filler = 'x'.repeat(5 * 2 ** 20 - 50)", "full"),
     ],
+    ids=["blocked", "full"],
 )
 def test_the_page_shows_before_python_and_works_without_storage(new_tab, script, message):
     page = new_tab(script=script)
