@@ -54,7 +54,10 @@ export function asRemarks(findings, settings) {
   const taught = isRace ? "saturated-units" : name === "overfit" && "overfitting";
   return findings.flatMap(({ title, text, line }) => {
     if (isRace && title === "overconfident-start") return [];
-    if (title === taught) return { kind: "lesson", title: "This is the lesson", text };
+    if (title === taught) {
+      const [cause] = text.split(" The run did not learn."); // the rest is about other cures
+      return { kind: "lesson", title: "This is the lesson", text: cause };
+    }
     // An activation that is missing belongs between two lines, which are both correct.
     return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line };
   });
