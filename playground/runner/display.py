@@ -8,7 +8,7 @@ from tinygrad_ce.teach.watch.causes import findings_of
 from tinygrad_ce.teach.watch.run import Run
 from tinygrad_ce.teach.watch.track import Track
 
-from .findings import entry
+from .findings import entries
 from .panel import Panel
 from .rich import Picture
 
@@ -39,6 +39,7 @@ class Display:
         self.shown: list[Panel] = []  # in the last frame
         self.findings: list[dict[str, object]] = []
         self.findings_due = self.trained_at = time.monotonic()
+        self.findings_took = 0.0  # seconds, in the last frame
         self.line: int | None = None  # of the loop that last reached a checkpoint
 
     def tracks(self) -> list[Track]:
@@ -73,9 +74,11 @@ class Display:
         if all(batch.serial is None for batch in sorter.pending):  # no pass can still use them
             sorter.flush()
         models = [x.frame(state == "ended", sorter.of.get(x.track)) for x in self.shown]
+        self.findings_took = 0.0
         if (start := time.monotonic()) >= self.findings_due or state != "running":
             self.findings = self._findings(state)
-            self.findings_due = start + max(0.5, 30 * (time.monotonic() - start))
+            self.findings_took = time.monotonic() - start
+            self.findings_due = start + max(0.5, 30 * self.findings_took)
         findings = list(self.findings)
         if state == "running" and start - self.trained_at > IDLE:
             text = f"Nothing has been trained for {IDLE} seconds. If this loop cannot end, stop it."
@@ -86,4 +89,4 @@ class Display:
         for track in self.recorder.tracks.values():
             track.keep_latest()  # `settle` would count an update that is still to come as none
         found = self.run.findings if state == "ended" else findings_of(self.recorder)
-        return list(map(entry, found))
+        return entries(found)

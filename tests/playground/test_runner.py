@@ -289,6 +289,7 @@ def test_an_error_has_its_line_and_only_the_programs_frames(page, code, words, l
     error = page.last("error")
     assert words in error["message"]
     assert error["line"] == line
+    assert not [x for x in page.last("frame")["findings"] if "The program stopped" in x["text"]]
     assert error["traceback"].count("File ") == error["traceback"].count('File "program.py"')
     page.send("run", code=program())
     assert page.models()[0]["step"] == 30
@@ -489,6 +490,13 @@ def test_a_loop_that_cannot_pause_is_not_started_by_reset(page):
     )
     page.send("resume")
     assert page.models()[0]["step"] == 30
+
+
+def test_a_generator_that_trains_pauses_in_the_loop_that_reads_it(page):
+    code = in_a_function(program().replace("print(loss.item())", "yield"))
+    page.send("run", code=code.replace("\nmain()", "\nfor _ in main(): pass"), paused=True)
+    page.send("step")
+    assert (page.models()[0]["step"], page.last("frame")["findings"]) == (1, [])
 
 
 def test_the_test_points_are_those_that_the_program_evaluated(page):
