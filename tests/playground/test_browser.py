@@ -316,6 +316,7 @@ def test_errors_show_at_their_line_and_text_stays_text(page):
 
 def test_a_diverging_rate_and_a_huge_network_get_a_message(page):
     choose(page, activation="ReLU", rate="100")
+    write(page, download(page).replace("5000", "100"))
     page.click("#run")
     says(page, re.compile("The loss grows.*lr=.*the same batches reach"), ".remark")
     code = download(page)
@@ -370,6 +371,7 @@ def test_no_edit_is_lost_to_a_control_an_exercise_or_a_link(new_tab):
     page.press(".cm-content", "Control+z")
     assert code_of(page) == "theirs = 1"
     write(page, "theirs = 2")
+    page.wait_for_url(lambda url: "#" not in url)  # the edit is no longer the link's code
     page.reload()
     says(page, "theirs = 2", ".cm-content")
     page.close()
