@@ -198,8 +198,8 @@ for (const [name, choices] of Object.entries(CHOICES)) {
 }
 $("[name=puzzle]").onchange = ({ target }) => {
   $("#program").hidden = false;
-  const rate = target.value === "none" ? DEFAULTS.rate : "0.3"; // soon enough for the goal
-  change({ ...DEFAULTS, points: settings.points, rate, puzzle: target.value }, true);
+  const isBug = target.value !== "none", rate = isBug ? "0.3" : DEFAULTS.rate; // for the goal
+  change({ ...DEFAULTS, points: settings.points, rate, puzzle: target.value }, isBug);
 };
 $("#single").onclick = () => change(PRESETS.single);
 $("#overfit").onclick = () => change(PRESETS.overfit, true);

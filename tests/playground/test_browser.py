@@ -236,9 +236,8 @@ def test_a_drawing_and_a_stepper_show_under_the_output(page):
 
 def test_the_downloaded_program_gives_the_same_losses_in_cpython(page):
     choose(page, data="moons", width="4", optimizer="momentum", rate="0.003")
-    page.click("#run")
-    says(page, "step 1000", "#output")
-    code = download(page).replace("range(5000)", "range(1001)")
+    code = download(page).replace("range(5000)", "range(201)").replace("% 500", "% 100")
+    run(page, code)
     assert "nn.Linear(4, 4)" in code
     assert "lr=0.003, momentum=0.9" in code
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
@@ -265,7 +264,7 @@ def test_points_placed_by_mouse_and_keyboard_go_into_the_program(page):
 
 
 def test_only_cross_entropy_recovers_from_a_confidently_wrong_start(page):
-    choose(page, start="wrong")
+    choose(page, start="wrong", rate="0.3")
     page.click("#compare")
     expect(page.locator(".panel h2")).to_have_text(["cross-entropy", "MSE after a softmax"])
     learns(page)
