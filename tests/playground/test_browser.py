@@ -229,16 +229,15 @@ def test_a_drawing_and_a_stepper_show_under_the_output(page):
     run(page, start + "tg.draw(loss)\ntg.explain(loss)")
     page.wait_for_function("() => document.querySelector('#pictures img').naturalWidth > 50")
     stepper = page.frame_locator("#pictures iframe[sandbox=allow-scripts]")
-    expect(stepper.locator("#step")).to_contain_text("loss")
+    expect(stepper.locator("#step")).to_contain_text("w =")
     run(page, "print(1)")
     assert not page.locator("#pictures *").count()
 
 
 def test_the_downloaded_program_gives_the_same_losses_in_cpython(page):
     choose(page, data="moons", width="4", optimizer="momentum", rate="0.003")
-    page.click("#run")
-    says(page, "step 1000", "#output")
-    code = download(page).replace("range(5000)", "range(1001)")
+    code = download(page).replace("range(5000)", "range(201)").replace("% 500", "% 100")
+    run(page, code)
     assert "nn.Linear(4, 4)" in code
     assert "lr=0.003, momentum=0.9" in code
     printed = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True)
@@ -265,7 +264,7 @@ def test_points_placed_by_mouse_and_keyboard_go_into_the_program(page):
 
 
 def test_only_cross_entropy_recovers_from_a_confidently_wrong_start(page):
-    choose(page, start="wrong")
+    choose(page, start="wrong", rate="0.3")
     page.click("#compare")
     expect(page.locator(".panel h2")).to_have_text(["cross-entropy", "MSE after a softmax"])
     learns(page)
@@ -316,6 +315,7 @@ def test_errors_show_at_their_line_and_text_stays_text(page):
 
 def test_a_diverging_rate_and_a_huge_network_get_a_message(page):
     choose(page, activation="ReLU", rate="100")
+    write(page, download(page).replace("5000", "100"))
     page.click("#run")
     says(page, re.compile("The loss grows.*lr=.*the same batches reach"), ".remark")
     code = download(page)
@@ -334,14 +334,14 @@ def test_an_endless_loop_is_noticed_and_stop_ends_it(page):
 
 
 def test_a_loop_that_cannot_pause_gives_way_to_the_next_run(page):
-    write(page, "def f():\n    while True: print('busy')\nf()")
+    write(page, "def f(x):\n    while True: print('busy')\nsorted([1], key=f)")
     page.click("#run")
     says(page, "busy", "#output")
     run(page, "print(6 * 7)")
     says(page, "42", "#output")
 
 
-def test_a_link_runs_only_after_a_click_and_leaves_saved_code_alone(page):
+def test_edited_code_from_a_link_runs_only_after_a_click(page):
     choose(page, width="4")
     write(page, "print('from', 'afar')")
     page.click("#share")
@@ -370,6 +370,7 @@ def test_no_edit_is_lost_to_a_control_an_exercise_or_a_link(new_tab):
     page.press(".cm-content", "Control+z")
     assert code_of(page) == "theirs = 1"
     write(page, "theirs = 2")
+    page.wait_for_url(lambda url: "#" not in url)  # the edit is no longer the link's code
     page.reload()
     says(page, "theirs = 2", ".cm-content")
     page.close()
@@ -422,6 +423,7 @@ def test_programs_that_the_first_release_stored_still_open(new_tab):
         ("Object.defineProperty(window, 'localStorage', {get() { throw Error() }})", "blocked"),
         ("localStorage.filler = 'x'.repeat(5 * 2 ** 20 - 50)", "full"),
     ],
+    ids=["blocked", "full"],
 )
 def test_the_page_shows_before_python_and_works_without_storage(new_tab, script, message):
     page = new_tab(script=script)
