@@ -4,9 +4,10 @@ PORT ?= 8000
 # More options for pytest, as in `make test ARGS=--random-order-bucket=global`.
 ARGS =
 BIN = $(VENV)/bin
+SITE_TESTS = tests/playground/test_browser.py tests/playground/test_course.py
 
 .DEFAULT_GOAL := help
-.PHONY: help demo test test-framework lint bench docs site playground
+.PHONY: help demo test test-site test-framework lint bench docs site playground
 
 help: ## List these targets
 	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 16
@@ -15,7 +16,10 @@ demo: $(VENV)/.product ## Train a classifier on handwritten digits, and draw its
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.tools ## Run the tests. Those that need PyTorch, a browser or TeX skip without it
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 $(SITE_TESTS:%=--ignore=%) $(ARGS)
+
+test-site: $(VENV)/.tools site ## Build the site, and test it in Chromium and Firefox
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile $(SITE_TESTS) $(ARGS)
 
 test-framework: $(VENV)/.tools ## Run the framework's tests on a copy that has none of the tools
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.framework_alone -q -n auto --maxprocesses 4 $(ARGS)
