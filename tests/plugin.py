@@ -46,6 +46,7 @@ def _own_cache(tmp_path_factory):
 def pytest_collection_finish():
     """Each search for garbage would otherwise go through every test and every imported module."""
     gc.freeze()
+    gc.set_threshold(20_000)  # the default is 700, and graphs have no cycles to find
 
 
 def pytest_ignore_collect(collection_path):

@@ -50,6 +50,12 @@ with tg.no_grad():
     w -= 0.1 * w.grad
     w[0] = 0
     w.grad = None
+
+def half(x: float) -> float:
+    return x / 2
+
+with tg.no_grad(), tg.enable_grad(), tg.inference_mode(), tg.set_grad_enabled(True):
+    tg.no_grad(half)(1.0).hex()
 """
 MISTAKES = [
     "x.backwrad()",
@@ -57,6 +63,13 @@ MISTAKES = [
     "nn.Linaer",
     "x.max(1).valeus",
     "tg.zeros(2, requires_gard=True)",
+    "tg.autograd.gradchek",
+    "tg.utils.dta",
+    "tg.utils.data.DataLoder",
+    # A decorator keeps the signature.
+    *(f"tg.{name}(half)('one')" for name in ("no_grad", "enable_grad", "inference_mode")),
+    *(f"tg.{name}(False)(half)('one')" for name in ("inference_mode", "set_grad_enabled")),
+    "tg.no_grad()(half)('one')",
 ]
 PUBLIC = [name for name in dir(tg) if name in tg._LAZY or callable(getattr(tg, name))]
 PUBLIC = [name for name in PUBLIC if not name.startswith("_") and name != "unsupported"]
@@ -87,8 +100,11 @@ def test_a_correct_script_runs_and_passes_with_exact_types(report):
 
 
 @pytest.mark.parametrize("line", MISTAKES)
-def test_a_misspelt_name_is_reported(report, line):
-    assert "has no attribute" in report[line] or "Unexpected keyword" in report[line]
+def test_a_misspelt_name_or_a_wrong_argument_is_reported(report, line):
+    expected = (
+        ["incompatible type"] if "half" in line else ["has no attribute", "Unexpected keyword"]
+    )
+    assert any(words in report[line] for words in expected)
 
 
 def test_every_public_function_and_class_has_a_type(report):

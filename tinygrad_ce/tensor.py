@@ -324,7 +324,7 @@ class Tensor(Value):
     __ge__ = ge = comparison.ge
     __and__ = __rand__ = comparison.bitwise_and
     __or__ = __ror__ = comparison.bitwise_or
-    __xor__ = __rxor__ = comparison.bitwise_xor
+    __xor__ = __rxor__ = comparison.caret
     __invert__ = comparison.bitwise_not
     __getitem__ = indexing.index
     __hash__ = object.__hash__  # == compares elements, but a tensor is still one object

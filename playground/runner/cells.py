@@ -120,6 +120,8 @@ class Notebook:
         places = [(x.filename, x.lineno) for x in frames if x.filename in self.cells]
         if isinstance(error, SyntaxError) and error.filename == name:
             places, message = [(name, error.lineno)], f"{type(error).__name__}: {error.msg}"
+            if error.msg == "invalid decimal literal":
+                message += ". Write a product with a star: 2 * a, and not 2a."
         elif isinstance(error, ModuleNotFoundError):
             message = f"ModuleNotFoundError: No module named {error.name!r}"
         else:

@@ -63,3 +63,10 @@ def test_a_negative_power_of_an_integer_is_not_blamed_on_the_shapes():
         tg.tensor(2) ** tg.tensor(-1)
     with pytest.raises(ValueError, match="do not broadcast"):
         tg.tensor([2, 3]) ** tg.tensor([1, 2, 3])
+
+
+def test_a_caret_for_a_power_names_the_right_operator():
+    for power in (lambda x: x ^ 2, lambda x: 2 ^ x):
+        with pytest.raises(TypeError, match=r"write \*\*"):
+            power(tg.tensor(3.0))
+    assert (tg.tensor(3) ^ 2).item() == 1

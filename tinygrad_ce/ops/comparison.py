@@ -43,6 +43,13 @@ bitwise_and, bitwise_or, bitwise_xor, bitwise_not = map(
 )
 
 
+def caret(a: Tensor, b: Operand) -> Tensor:
+    """`a ^ b`, which beginners write for a power."""
+    if a.is_floating_point():
+        raise TypeError("In Python, ^ is exclusive or, and takes no floats. For a power, write **.")
+    return bitwise_xor(a, b)
+
+
 @op
 @primitive
 def zero_unless(x: Array, mask: Array) -> Array:
