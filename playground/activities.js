@@ -8,17 +8,18 @@ const RACE = {
   ordinary: "From the same ordinary start, both losses usually learn. "
     + "Now set Start to “Confidently wrong”.",
   wrong: "Both start sure that every point is a ●. Cross-entropy's gradient, p − y, stays "
-    + "large. The gradient of MSE almost vanishes, because the softmax is flat there.",
+    + "large. The gradient of MSE is tiny at first, because the softmax is flat there.",
 };
+const LEAD = 0.1; // in accuracy. With less, the race is a tie.
+const OF_THE_START = ["saturated-units", "overconfident-start"], FLAT = "The softmax is flat";
 const OVERFIT = "With few and noisy points, the network learns the noise too. The training loss "
   + "falls while the test loss rises. Try less noise, or fewer units.";
 
+// How each activity differs from the default settings.
 export const PRESETS = {
-  single: { loss: "entropy", start: "ordinary", rows: "240", noise: "0.12" },
-  overfit: {
-    data: "moons", rows: "30", noise: "0.5", depth: "2", width: "8", activation: "Tanh",
-    loss: "entropy", optimizer: "adam", rate: "0.01", start: "ordinary",
-  },
+  single: {},
+  overfit: { data: "moons", rows: "30", noise: "0.5", optimizer: "adam", rate: "0.01" },
+  compare: { loss: "both" },
 };
 
 export function activity({ puzzle, loss, data, rows, noise }) {
@@ -48,16 +49,23 @@ export function lesson({ settings, edited, result, remarks }) {
   return { text: edited ? "" : { compare: RACE[start] + rescue, overfit: OVERFIT }[name] };
 }
 
+const asLesson = (text) => ({ kind: "lesson", title: "This is the lesson", text });
+
+/** The race's start is bad on purpose, so its cures are left out. A finding may be seconds old. */
+function aboutTheStart(text, [entropy, mse]) {
+  const isBehind = entropy?.accuracy - mse?.accuracy > LEAD;
+  const [cause] = text.split(/ The run did not learn| After [\d,]+ steps/);
+  return isBehind && cause.includes(FLAT) ? asLesson(cause) : [];
+}
+
 /** What an activity sets out to show is its lesson, and not a mistake at a line. */
-export function asRemarks(findings, settings) {
+export function asRemarks(findings, settings, models) {
   const name = activity(settings), isRace = name === "compare" && settings.start === "wrong";
-  const taught = isRace ? "saturated-units" : name === "overfit" && "overfitting";
   return findings.flatMap(({ title, text, line }) => {
-    if (isRace && title === "overconfident-start") return [];
-    if (title === taught) {
-      const [cause] = text.split(" The run did not learn."); // the rest is about other cures
-      return { kind: "lesson", title: "This is the lesson", text: cause };
+    if (isRace && (OF_THE_START.includes(title) || text.includes(FLAT))) {
+      return aboutTheStart(text, models);
     }
+    if (name === "overfit" && title === "overfitting") return asLesson(text);
     // An activation that is missing belongs between two lines, which are both correct.
     return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line };
   });

@@ -64,7 +64,7 @@ function showFrame({ models, findings, output, pictures }) {
   }
   if (ran !== editor.code) return; // the lines may have moved
   const errors = remarks.filter(({ kind }) => kind === "error");
-  mark([...errors, ...asRemarks(findings, settings)]);
+  mark([...errors, ...asRemarks(findings, settings, models)]);
 }
 
 /** Ends the last program and clears what it showed. Returns false if a later call took over. */
@@ -141,6 +141,9 @@ async function change(changes, play = isPlaying()) {
   if (hadEdits) tell("The controls wrote a new program. Your edited one is under “Saved”.");
 }
 
+/** An activity inherits no setting, but the points that were placed by hand are kept. */
+const begin = (preset, play) => change({ ...DEFAULTS, points: settings.points, ...preset }, play);
+
 /** Saves whatever the controls could not write again: edited code, and points placed by hand. */
 function keep() {
   const { puzzle, data, points } = settings;
@@ -198,12 +201,12 @@ for (const [name, choices] of Object.entries(CHOICES)) {
 }
 $("[name=puzzle]").onchange = ({ target }) => {
   $("#program").hidden = false;
-  const isBug = target.value !== "none", rate = isBug ? "0.3" : DEFAULTS.rate; // for the goal
-  change({ ...DEFAULTS, points: settings.points, rate, puzzle: target.value }, isBug);
+  if (target.value === "none") begin(PRESETS.single, false);
+  else begin({ puzzle: target.value, rate: "0.3" }, true); // the rate that meets the goal
 };
-$("#single").onclick = () => change(PRESETS.single);
-$("#overfit").onclick = () => change(PRESETS.overfit, true);
-$("#compare").onclick = () => change({ loss: "both" }, true);
+$("#single").onclick = () => begin(PRESETS.single);
+$("#overfit").onclick = () => begin(PRESETS.overfit, true);
+$("#compare").onclick = () => begin(PRESETS.compare, true);
 $("[name=start]").onchange = ({ target }) =>
   change({ start: target.value }, settings.loss === "both" || isPlaying());
 $("#pens").onclick = ({ target }) => target.value && takePen(target.value);

@@ -75,7 +75,8 @@ def page(tab):
 def new_tab(tab):
     """Opens tabs that share an empty storage, and in which Python never loads."""
     context = tab.context.browser.new_context()
-    context.add_init_script("window.Worker = class { postMessage() {} }")
+    worker = "class { constructor() { window.worker = this } postMessage() {} }"
+    context.add_init_script(f"window.Worker = {worker}")
 
     def open_tab(link="", script=""):
         page = context.new_page()
@@ -86,6 +87,12 @@ def new_tab(tab):
 
     yield open_tab
     context.close()
+
+
+def send_frame(page, models, findings=()):
+    """Stand in for the Python of a `new_tab`."""
+    frame = {"type": "frame", "models": models, "findings": list(findings), "output": "printed"}
+    page.evaluate("(data) => worker.onmessage({ data })", frame)
 
 
 def wait(page, state):
@@ -264,13 +271,41 @@ def test_points_placed_by_mouse_and_keyboard_go_into_the_program(page):
 
 
 def test_only_cross_entropy_recovers_from_a_confidently_wrong_start(page):
-    choose(page, start="wrong", rate="0.3")
+    page.click("#overfit")
     page.click("#compare")
+    choose(page, start="wrong")
     expect(page.locator(".panel h2")).to_have_text(["cross-entropy", "MSE after a softmax"])
     learns(page)
     assert page.locator(".train .accuracy").last.inner_text() == "33%"
     says(page, "This is the lesson", "#notes")
+    assert not re.search("kaiming|lr=", page.inner_text("#notes"))
     assert not page.locator(".cm-line.finding, #status.alert").count()
+
+
+def test_an_activity_inherits_no_setting_but_keeps_the_placed_points(new_tab):
+    page = new_tab()
+    default = download(page)
+    choose(page, data="hand")
+    page.press(".plane", "Enter")
+    page.click("#overfit")
+    page.click("#single")
+    assert download(page) == default
+    choose(page, puzzle="floor")
+    page.click("#single")
+    assert download(page) == default
+    choose(page, data="hand")
+    says(page, "[0, 0, 0]", ".cm-content")
+
+
+def test_the_race_has_a_lesson_only_while_mse_is_behind(new_tab):
+    page = new_tab()
+    page.click("#compare")
+    choose(page, start="wrong")
+    text = "The softmax is flat. After 300 steps the loss is near 0.4. Try kaiming_normal_."
+    findings = [{"title": "saturated-units", "text": text, "line": None}]
+    for mse, notes in [(0.33, ["This is the lesson\nThe softmax is flat."]), (0.9, [])]:
+        send_frame(page, [{"accuracy": 0.9}, {"accuracy": mse}], findings)
+        assert page.locator(".remark").all_inner_texts() == notes
 
 
 def test_a_click_on_a_point_opens_the_stepper(page):
