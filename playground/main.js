@@ -56,6 +56,7 @@ function mark(list) {
 }
 
 function showFrame({ models, findings, output, pictures }) {
+  if (ran === null) return; // it is from a run that is being replaced
   if (pictures) showPictures(pictures);
   draw(models.length ? models.slice(0, 3) : [{ note: "No model has been trained yet." }]);
   if ($("#output").textContent !== output) {
@@ -67,13 +68,13 @@ function showFrame({ models, findings, output, pictures }) {
   mark([...errors, ...asRemarks(findings, settings, models)]);
 }
 
-/** Ends the last program and clears what it showed. Returns false if a later call took over. */
-async function clear() {
-  if (!(await python.end())) return false;
+/** Ends the last program and clears what it showed. Gives false if a later call took over. */
+function clear() {
   [ran, isStep, notice, $("#output").textContent] = [null, false, "", ""];
   showPictures([]);
+  draw([{}]);
   mark([]);
-  return true;
+  return python.end();
 }
 
 async function run(paused) {
@@ -191,7 +192,8 @@ const python = connect({
   frame: showFrame,
   inside: showInside,
   failed: ({ message }) => tell(`${message} Press Reset to start it again.`),
-  error: ({ message, line }) => mark([{ kind: "error", title: "Error", text: message, line }]),
+  error: ({ message, line }) =>
+    ran !== null && mark([{ kind: "error", title: "Error", text: message, line }]),
 });
 
 for (const [name, choices] of Object.entries(CHOICES)) {

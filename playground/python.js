@@ -45,16 +45,16 @@ export function connect(on) {
     python.send(command);
     update({ state: "running", playing: command === "resume" });
   };
-  /** Resolves to false if the program does not pause in time. */
-  python.pause = async () => {
+  /** `command` is "pause" or "end". Resolves to false if the program does not obey in time. */
+  python.pause = async (command = "pause") => {
     if (waiting) python.run(waiting[0], true);
     if (waiting || python.state !== "running") return true;
-    python.send("pause");
+    python.send(command);
     return new Promise((resolve) => setTimeout((onRest = resolve), PAUSE_MS, false));
   };
   /** Ends the last program, by force if necessary. Resolves to false if a later call took over. */
   python.end = async () => {
-    const turn = ++turns, paused = await python.pause();
+    const turn = ++turns, paused = await python.pause("end");
     if (turn !== turns) return false;
     if (!paused || python.failed) python.restart();
     waiting = null;

@@ -8,6 +8,7 @@
 //                           paused, it stops at step 0, whose frame shows the first weights.
 //   pause, resume, step     `step` runs one more pass of the training loop, and pauses. After the
 //                           end, `step` and `resume` change nothing, and the answer is "ended".
+//   end                     Drops a running program. The answer is "ended", with no last frame.
 //   inside {model, point}   Indices into a frame's models, and into that model's points.
 //   toy {name, noise?}      The points of `toy(name, noise=noise)`, from tinygrad_ce.teach.toys.
 //   cell {id, code}         Runs one cell of a lesson. runner/cells.py lists its answers.

@@ -82,6 +82,9 @@ class Session:
                 self._start(code, 0 if message.get("paused") else None)
             case {"type": "pause"} if self.program:
                 self.pause_after = -1
+            case {"type": "end"} if self.state == "running":
+                self._reset()
+                self.send(type="state", state=self.state)
             case {"type": "resume"} if self.program:
                 self._resume(None)
             case {"type": "step"} if self.program:

@@ -308,6 +308,20 @@ def test_the_race_has_a_lesson_only_while_mse_is_behind(new_tab):
         assert page.locator(".remark").all_inner_texts() == notes
 
 
+def test_a_run_that_is_replaced_leaves_the_page_at_once(new_tab):
+    page = new_tab()
+    page.click("#compare")
+    page.evaluate("worker.onmessage({ data: { type: 'ready' } })")
+    old = [{"accuracy": 0.9}, {"accuracy": 0.3}], [{"title": "plateau", "text": "Old."}]
+    send_frame(page, *old)
+    assert page.locator(".remark").count() == 1
+    page.click("#single")  # This worker never answers.
+    send_frame(page, *old)
+    assert page.locator(".train .accuracy").all_inner_texts() == ["–"]
+    assert not page.locator(".remark").count()
+    assert not page.inner_text("#output")
+
+
 def test_a_click_on_a_point_opens_the_stepper(page):
     click_point(page)
     stepper = page.frame_locator("iframe[sandbox=allow-scripts]")

@@ -240,6 +240,15 @@ def test_a_slow_start_is_not_judged_while_the_run_goes_on(page):
     assert [x["title"] for x in page.last("frame")["findings"]] == ["plateau"]
 
 
+def test_a_run_that_is_dropped_gets_no_frame_and_no_findings(page):
+    page.session.receive(json.dumps({"type": "run", "code": program(rate=0, steps=10**9)}))
+    page.session.advance()
+    page.messages.clear()
+    page.send("end")
+    page.send("end")  # A second answer could be taken for the end of the next run.
+    assert page.messages == [{"type": "state", "state": "ended"}]
+
+
 def test_a_diverging_rate_is_named(page):
     page.send("run", code=program(loss="F.mse_loss(logits, F.one_hot(y, 3).float())", rate=1e3))
     assert [x["title"] for x in page.last("frame")["findings"]] == ["diverging"]
