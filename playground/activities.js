@@ -1,4 +1,5 @@
 // What each activity says above the picture, and whether a bug exercise has met its goal.
+import { asPercent } from "./panel.js";
 import { BUG_STEPS } from "./programs.js";
 
 const ACCURACY = 95, LOSS = 0.2;
@@ -33,9 +34,9 @@ function verdict(result, hasFindings) {
   if (!result) return { text: `${GOAL} Find the bug, fix it, and press Run.` };
   const { step, test } = result;
   if (!test) return { text: `${GOAL} This run did not measure the test points.` };
-  const percent = Math.floor(100 * test.accuracy), loss = test.loss ?? NaN;
-  const measured = `${percent}% and ${loss.toPrecision(3)} after ${step} steps.`;
-  if (!(step <= BUG_STEPS && percent >= ACCURACY && loss < LOSS)) {
+  const { accuracy } = test, loss = test.loss ?? NaN;
+  const measured = `${asPercent(accuracy)} and ${loss.toPrecision(3)} after ${step} steps.`;
+  if (!(step <= BUG_STEPS && 100 * accuracy >= ACCURACY && loss < LOSS)) {
     return { text: `${GOAL} Not yet: this run gave ${measured}` };
   }
   if (hasFindings) return { text: `${GOAL} It is met, with ${measured} But a note remains.` };

@@ -20,6 +20,13 @@ function number(value) {
   return plain ? value.toPrecision(Math.abs(value) < 0.01 ? 2 : 3) : value.toExponential(1);
 }
 
+/** Rounds as Python's `:.0%` does, but 100% means that all are right. */
+export function asPercent(share) {
+  const exact = 100 * share;
+  const whole = exact % 1 === 0.5 ? 2 * Math.round(exact / 2) : Math.round(exact);
+  return `${Math.min(whole, share < 1 ? 99 : 100)}%`;
+}
+
 /** Each pixel takes the colour of its likeliest class, and is paler where the model is unsure. */
 function drawBoundary(canvas, grid) {
   const side = canvas.width, image = new ImageData(side, side), { size, classes, p } = grid ?? {};
@@ -76,7 +83,7 @@ function drawCurve(figure, model, models) {
 }
 
 function drawScores(row, { accuracy, loss }) {
-  $(".accuracy", row).textContent = accuracy == null ? "–" : `${Math.floor(100 * accuracy)}%`;
+  $(".accuracy", row).textContent = accuracy == null ? "–" : asPercent(accuracy);
   $(".loss", row).textContent = number(loss);
 }
 

@@ -322,6 +322,15 @@ def test_a_run_that_is_replaced_leaves_the_page_at_once(new_tab):
     assert not page.inner_text("#output")
 
 
+def test_accuracy_is_rounded_as_python_does_but_never_up_to_100(new_tab):
+    page = new_tab()
+    page.click("#play")
+    shares = {x: f"{x:.0%}" for x in [0, 0.29, 0.625, 0.875, 0.8755, 1]} | {0.999: "99%"}
+    for share, text in shares.items():
+        send_frame(page, [{"accuracy": share}])
+        assert page.inner_text(".train .accuracy") == text
+
+
 def test_a_click_on_a_point_opens_the_stepper(page):
     click_point(page)
     stepper = page.frame_locator("iframe[sandbox=allow-scripts]")
