@@ -13,6 +13,7 @@ const RACE = {
 };
 const LEAD = 0.1; // in accuracy. With less, the race is a tie.
 const OF_THE_START = ["saturated-units", "overconfident-start"], FLAT = "The softmax is flat";
+const OF_THE_PAGE = ["cannot pause", "endless loop?", "no picture"]; // they give no answer away
 const OVERFIT = "With few and noisy points, the network learns the noise too. The training loss "
   + "falls while the test loss rises. Try less noise, or fewer units.";
 
@@ -39,7 +40,7 @@ function verdict(result, hasFindings) {
   if (!(step <= BUG_STEPS && 100 * accuracy >= ACCURACY && loss < LOSS)) {
     return { text: `${GOAL} Not yet: this run gave ${measured}` };
   }
-  if (hasFindings) return { text: `${GOAL} It is met, with ${measured} But a note remains.` };
+  if (hasFindings) return { text: `${GOAL} It is met, with ${measured} But a hint remains.` };
   return { text: `✓ The bug is fixed: ${measured} ${GOAL}`, isMet: true };
 }
 
@@ -68,6 +69,7 @@ export function asRemarks(findings, settings, models) {
     }
     if (name === "overfit" && title === "overfitting") return asLesson(text);
     // An activation that is missing belongs between two lines, which are both correct.
-    return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line };
+    const isHint = name === "bug" && !OF_THE_PAGE.includes(title);
+    return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line, isHint };
   });
 }

@@ -26,12 +26,14 @@ function about(remark, isCodeHidden) {
 }
 
 export function showControls(python, page) {
-  const { settings, edited, hasPoints, pen, notice, unsaved, remarks } = page;
+  const { settings, edited, hasPoints, pen, notice, unsaved, remarks, visible } = page;
   const { state, ready } = python, chosen = activity(settings), { text: task, isMet } = lesson(page);
   for (const name in CHOICES) $(`[name=${name}]`).value = settings[name];
   for (const name of ["rows", "noise"]) $(`[name=${name}]`).disabled = settings.data === "hand";
   for (const name of ["single", "overfit", "compare"]) $(`#${name}`).ariaPressed = name === chosen;
   $("[name=puzzle]").classList.toggle("chosen", chosen === "bug");
+  $("#settings").hidden = chosen === "bug";
+  $("#hint").hidden = visible.length === remarks.length;
   write($("#lesson"), task ?? "");
   $("#lesson").classList.toggle("met", Boolean(isMet));
   $("#stage").classList.toggle("placing", pen !== null);
@@ -45,7 +47,7 @@ export function showControls(python, page) {
   $("progress").hidden = ready || python.failed;
   document.body.dataset.state = ready ? state : "loading";
 
-  const remark = remarks.find(({ kind }) => kind !== "lesson");
+  const remark = visible.find(({ kind }) => kind !== "lesson");
   const found = remark && about(remark, $("#program").hidden);
   const danger = (python.stuck && HINTS.stuck) || unsaved, alert = danger || notice || found;
   const phase = state === "running" && !python.playing ? "paused" : state;

@@ -14,10 +14,11 @@ import * as saved from "./saved.js";
 import { CHOICES, DEFAULTS, MAX_POINTS } from "./settings.js";
 
 let settings = DEFAULTS, pen = null, ran = null, notice = "", unsaved = "", remarks = [], shown = [];
-let isAsking = false, isStep = false;
+let isAsking = false, isStep = false, wantsHints = false;
 const panels = [];
 const isPlaying = () => python.state === "running" && python.playing;
 const isEdited = () => editor.code !== program(settings);
+const visibleRemarks = () => remarks.filter(({ isHint }) => wantsHints || !isHint);
 const forgetLink = () =>
   location.hash && history.replaceState(null, "", location.pathname + location.search);
 
@@ -30,7 +31,7 @@ function refresh(status = python) {
   const hasPoints = shown.some(({ points }) => points?.length);
   const hasFinished = status.state === "ended" && ran === editor.code && remarks[0]?.kind !== "error";
   const page = { settings, edited: isEdited(), hasPoints, pen, notice, unsaved, remarks };
-  showControls(status, { ...page, result: hasFinished && shown[0] });
+  showControls(status, { ...page, visible: visibleRemarks(), result: hasFinished && shown[0] });
 }
 
 function draw(models) {
@@ -46,12 +47,17 @@ function draw(models) {
   models.forEach((model, i) => panels[i].draw(model, models, isStep));
 }
 
-function mark(list) {
-  if (JSON.stringify(list) !== JSON.stringify(remarks)) {
-    $("#notes").replaceChildren(...list.filter(({ line }) => !line).map(remarkNode));
-  }
-  remarks = list;
-  editor.mark(list.filter(({ line }) => line));
+function list(node, some) {
+  const nodes = some.map(remarkNode), text = nodes.map((one) => one.textContent).join("");
+  if (node.textContent !== text) node.replaceChildren(...nodes);
+}
+
+function mark(all) {
+  remarks = all;
+  const visible = visibleRemarks();
+  list($("#notes"), visible.filter(({ line }) => !line));
+  list($("#hints"), visible.filter(({ isHint }) => isHint));
+  editor.mark(visible.filter(({ line }) => line));
   refresh();
 }
 
@@ -135,7 +141,7 @@ function placePoint(place, nearest) {
 async function change(changes, play = isPlaying()) {
   const hadEdits = isEdited() && saved.list().some(({ code }) => code === editor.code);
   if (isEdited()) saved.select({ settings }); // the edits stay in the list as they are
-  settings = { ...settings, puzzle: "none", ...changes };
+  [settings, wantsHints] = [{ ...settings, ...changes }, false];
   editor.code = program(settings);
   const placing = changes.data || changes.points || (pen && !play) || !settings.points.length;
   await (settings.data === "hand" && placing ? takePen(pen ?? "0") : run(!play));
@@ -160,7 +166,7 @@ function keep() {
 /** Only a program that the controls wrote starts without a click. */
 async function open(work) {
   if (!(await clear())) return;
-  [settings, pen, unsaved] = [work.settings, null, ""];
+  [settings, pen, unsaved, wantsHints] = [work.settings, null, "", false];
   editor.load(work.code || program(settings));
   saved.select(work);
   draw([{ note: "Press Play to run the program." }]);
@@ -211,6 +217,11 @@ $("#overfit").onclick = () => begin(PRESETS.overfit, true);
 $("#compare").onclick = () => begin(PRESETS.compare, true);
 $("[name=start]").onchange = ({ target }) =>
   change({ start: target.value }, settings.loss === "both" || isPlaying());
+$("#hint").onclick = () => {
+  wantsHints = true;
+  // After an edit, the lines may have moved.
+  mark(ran === editor.code ? remarks : remarks.map((remark) => ({ ...remark, line: null })));
+};
 $("#pens").onclick = ({ target }) => target.value && takePen(target.value);
 $("#clear").onclick = () => change({ points: [] });
 $("#play").onclick = () => (isPlaying() ? pause() : advance("resume"));

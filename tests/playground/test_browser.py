@@ -353,12 +353,27 @@ def test_a_click_on_a_point_opens_the_stepper(page):
 def test_a_bug_misses_its_goal_and_the_fix_meets_it(page, puzzle, finding, bug, fix):
     choose(page, puzzle=puzzle)
     says(page, "Not yet", "#lesson")
-    says(page, finding, ".remark")
+    assert page.is_hidden("#settings")
+    assert not page.locator(".remark, .cm-line.finding, #status.alert").count()
+    page.click("#hint")
+    says(page, finding, "#program .remark")
     marked = page.locator(".cm-line.finding").all_inner_texts()
     is_missing = puzzle in ("wild", "straight")  # so every line that is there is correct
     assert all(bug in line and not is_missing for line in marked)
     run(page, download(page).replace(bug, fix))
     says(page, "The bug is fixed", "#lesson")
+
+
+def test_on_a_phone_the_hint_opens_under_the_goal_for_one_exercise(new_tab):
+    page = new_tab()
+    page.set_viewport_size({"width": 390, "height": 844})
+    for puzzle in ["floor", "still"]:
+        choose(page, puzzle=puzzle)
+        send_frame(page, [{}], [{"title": "bug", "text": "The answer.", "line": 9}])
+        assert "The answer." not in page.inner_text("body")
+        page.click("text=Show hint")
+        expect(page.locator("#hints .remark")).to_be_in_viewport()
+        expect(page.locator("#lesson")).to_be_in_viewport()
 
 
 def test_errors_show_at_their_line_and_text_stays_text(page):
