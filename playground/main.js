@@ -145,7 +145,7 @@ async function change(changes, play = isPlaying()) {
   editor.code = program(settings);
   const placing = changes.data || changes.points || (pen && !play) || !settings.points.length;
   await (settings.data === "hand" && placing ? takePen(pen ?? "0") : run(!play));
-  if (hadEdits) tell("The controls wrote a new program. Your edited one is under “Saved”.");
+  if (hadEdits) tell("The controls wrote a new program. Your edited one is under “My programs”.");
 }
 
 /** An activity inherits no setting, but the points that were placed by hand are kept. */
@@ -153,12 +153,11 @@ const begin = (preset, play) => change({ ...DEFAULTS, points: settings.points, .
 
 /** Saves whatever the controls could not write again: edited code, and points placed by hand. */
 function keep() {
-  const { puzzle, data, points } = settings;
+  const { data, points } = settings;
   const hasOwnPoints = data === "hand" && points.length && `${points}` !== `${DEFAULTS.points}`;
-  const name = puzzle === "none" ? CHOICES.data.get(data) : `Bug ${CHOICES.puzzle.get(puzzle)}`;
   forgetLink();
   unsaved = "";
-  if (isEdited() || hasOwnPoints) unsaved = saved.save({ settings, code: editor.code }, name);
+  if (isEdited() || hasOwnPoints) unsaved = saved.save({ settings, code: editor.code });
   else saved.select({ settings });
   refresh();
 }
@@ -254,6 +253,7 @@ $("#copy").onclick = () => {
   $("#link").select();
   $("#copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 };
+$("#welcome").hidden = !saved.isFirstVisit();
 addEventListener("hashchange", openAddress);
 draw([{}]);
 openAddress();

@@ -1,8 +1,10 @@
 // The list of saved programs. Each is {name, time, settings, code} under a key of its own in the
 // browser's storage, so that no tab writes over the work of another.
-import { valid } from "./settings.js";
+import { program } from "./programs.js";
+import { CHOICES, valid } from "./settings.js";
 
 const PREFIX = `tinygrad_ce ${location.pathname.replace(/index\.html$/, "")}`;
+const VISITED = "tinygrad_ce-visited";
 const unstored = new Map(); // what the storage refused. It lasts until the tab is closed.
 let current = null; // the program that this tab's edits go to, as this tab last saw it
 
@@ -58,14 +60,35 @@ export function last() {
   return entry || attempt(() => valid({ code: "", ...place })) || list()[0];
 }
 
+/** Code with other data, or with few of the controls' lines, is named by its opening comment. */
+function nameOf({ settings, code }) {
+  const { puzzle, data } = settings, written = program(settings);
+  const name = puzzle === "none" ? CHOICES.data.get(data) : `Bug ${CHOICES.puzzle.get(puzzle)}`;
+  if (code === written) return name;
+  const lines = written.split("\n").filter(Boolean), own = new Set(code.split("\n"));
+  const hasData = own.has(lines.find((line) => line.startsWith("points")));
+  if (hasData && lines.filter((line) => own.has(line)).length >= lines.length / 2) {
+    return `${name}, edited`;
+  }
+  return code.match(/^\s*# *(\w.{0,59})/)?.[1] ?? "My program";
+}
+
 /** Saves in place, unless another tab has changed that program. Returns as `write` does. */
-export function save(work, name, time = Date.now()) {
+export function save(work, name = nameOf(work), time = Date.now()) {
   const stored = current && read(current.key), isOwn = stored && stored.code === current.code;
   const twin = !isOwn && list().find(({ key, code }) => code === work.code && !unstored.has(key));
   const key = `${PREFIX} ${crypto.getRandomValues(new Uint32Array(2)).join("")}`;
-  select(twin || { key, name, ...(isOwn && stored), ...work, time });
+  const isRenamed = isOwn && stored.name !== nameOf(stored);
+  const place = { key: isOwn ? stored.key : key, name: isRenamed ? stored.name : name };
+  select(twin || { ...place, ...work, time });
   if (!twin) return write(current);
   current = null; // It is in the list already, and the next edit must not change that one.
+}
+
+export function isFirstVisit() {
+  const isFirst = !attempt(() => localStorage.getItem(VISITED)) && !list().length;
+  attempt(() => localStorage.setItem(VISITED, "yes"));
+  return isFirst;
 }
 
 // When another tab edits the program that this one shows, both versions are kept.

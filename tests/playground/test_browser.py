@@ -435,7 +435,7 @@ def test_no_edit_is_lost_to_a_control_an_exercise_or_a_link(new_tab):
     page = new_tab()
     write(page, "mine = 1")
     choose(page, width="4")
-    says(page, "under “Saved”")
+    says(page, "under “My programs”")
     choose(page, puzzle="still")
     write(page, "exercise = 1")
     page.goto(page.url + fragment("theirs = 1"))
@@ -456,7 +456,7 @@ def test_two_tabs_keep_both_versions_of_one_program(new_tab):
     second = new_tab()
     assert code_of(second) == "a = 1"
     write(second, "b = 1")
-    second.wait_for_function("() => localStorage.length === 2")
+    second.wait_for_function("() => localStorage.length === 3")  # with the mark of a visit
     write(first, "a = 2")
     write(second, "b = 2")
     first.close()
@@ -476,6 +476,22 @@ def test_placed_points_are_saved_until_they_are_deleted(new_tab):
     page.click("#programs li >> text=Delete")
     page.click("text=Sure?")
     assert not saved_programs(new_tab())
+
+
+def test_a_program_is_named_by_its_code_until_it_is_renamed(new_tab):
+    page = new_tab()
+    assert page.is_visible("text=Start with the course")
+    choose(page, data="hand")
+    edited = download(page).replace("5000", "50")
+    names = {edited: "My points, edited", "a = 1": "My program", "# Week 2\na = 1": "Week 2"}
+    for code, name in [*names.items(), ("b = 1", "Mine")]:
+        write(page, code)
+        page.click("#saved")
+        assert page.input_value("#programs li input") == name
+        if name == "Week 2":
+            page.fill("#programs li input", "Mine")
+        page.click("#programs form button")
+    assert new_tab().is_hidden("#welcome")
 
 
 def test_programs_that_the_first_release_stored_still_open(new_tab):
