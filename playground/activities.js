@@ -68,8 +68,7 @@ export function asRemarks(findings, settings, models) {
       return aboutTheStart(text, models);
     }
     if (name === "overfit" && title === "overfitting") return asLesson(text);
-    // An activation that is missing belongs between two lines, which are both correct.
     const isHint = name === "bug" && !OF_THE_PAGE.includes(title);
-    return { kind: "finding", title, text, line: title === "no-nonlinearity" ? null : line, isHint };
+    return { kind: "finding", title, text, line, isHint };
   });
 }

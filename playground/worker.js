@@ -10,7 +10,6 @@
 //                           end, `step` and `resume` change nothing, and the answer is "ended".
 //   end                     Drops a running program. The answer is "ended", with no last frame.
 //   inside {model, point}   Indices into a frame's models, and into that model's points.
-//   toy {name, noise?}      The points of `toy(name, noise=noise)`, from tinygrad_ce.teach.toys.
 //   cell {id, code}         Runs one cell of a lesson. runner/cells.py lists its answers.
 // The worker sends:
 //   loading {text, fraction}, then ready {}. After failed {message}, at any time, start another.
@@ -36,7 +35,7 @@
 //     findings: [{title, text, line | null}]; the line is the one to change, if that is known.
 //     output: the end of all that was printed.
 //   error {message, line | null, traceback}, and then a frame and the state "ended".
-//   inside {html} or inside {message}; toy {name, points, labels} or toy {name, message}.
+//   inside {html} or inside {message}.
 // A loop cannot pause in a function that only a library calls, such as `forward`. A paused run then
 // stays at step 0, with the finding "cannot pause", and `resume` starts it again. If such a loop
 // neither trains nor prints, it sends nothing: offer Stop.

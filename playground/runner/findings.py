@@ -10,7 +10,7 @@ from .program import FILE
 # The op itself is the mistake. Other kinds show at a line, such as that of the loss, but come from
 # a line that is missing, from a setting or from the data.
 _IN_THE_CODE = {"broadcast", "wrong-axis", "double-softmax", "loss-input", "unstable-log"}
-_IN_THE_CODE |= {"no-nonlinearity", "train-mode", "crash"}
+_IN_THE_CODE |= {"train-mode", "crash"}
 _WITH_A_DOMAIN = {"log", "log1p", "sqrt", "div", "pow"}
 _SETS_WEIGHTS = re.compile(r"\b(constant|zeros?|ones|fill)_\(")
 

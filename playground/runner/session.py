@@ -17,7 +17,6 @@ from tinygrad_ce import Tensor
 from tinygrad_ce.engine import mode
 from tinygrad_ce.nn import Module
 from tinygrad_ce.optim import Optimizer
-from tinygrad_ce.teach.toys import toy
 from tinygrad_ce.teach.watch.run import watch
 
 from . import rich
@@ -98,10 +97,6 @@ class Session:
                     self.send(type="inside", html=self.display.shown[model].inside(point))
             case {"type": "cell", "id": cell, "code": code}:
                 self._notebook.run(cell, code)
-            case {"type": "toy", "name": name} as message:
-                with self._answering(type="toy", name=name):
-                    x, y = toy(name, **{k: v for k, v in message.items() if k == "noise"})
-                    self.send(type="toy", name=name, points=x.tolist(), labels=y.tolist())
 
     @functools.cached_property
     def _notebook(self) -> Any:

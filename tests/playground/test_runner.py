@@ -358,18 +358,6 @@ def test_import_torch_gives_the_package():
     assert result.stdout.split()[-1] == "tinygrad_ce"
 
 
-def test_a_toy_set_is_sent_or_refused(page):
-    page.send("toy", name="moons")
-    assert page.last("toy")["points"] == toy("moons")[0].tolist()
-    page.send("toy", name="cats")
-    assert "no toy set" in page.last("toy")["message"]
-    page.send("toy", name="moons", noise=-1)
-    assert "from 0 up" in page.last("toy")["message"]
-    page.send("toy", name="moons", noise=0.5)
-    shifts = np.subtract(page.last("toy")["points"], toy("moons", noise=0)[0].numpy())
-    assert shifts.std() == pytest.approx(0.5, rel=0.1)
-
-
 @pytest.mark.parametrize(
     ("count", "batch", "words"),
     [(3000, 3000, "all 3,000"), (3000, 100, "all 3,000"), (9000, 300, "sample of 5,000")],
@@ -393,7 +381,7 @@ def test_many_sorted_points_give_a_fair_picture_and_accuracy(page, count, batch,
         ("(8, 3))", "(8, 3),\n nn.Softmax(1))", "double-softmax", "nn.Softmax(1))"),
         ("optimizer.zero_grad()", "pass", "stale-gradient", None),
         ("optimizer.step()", "optimizer.step", "not-optimized", None),
-        (" nn.Tanh(), ", "\n", "no-nonlinearity", "nn.Linear(8, 3))"),
+        (" nn.Tanh(), ", "\n", "no-nonlinearity", None),
         (
             "for step",
             "for w in net.parameters(): w.data[:] = 0.1\nfor step",
