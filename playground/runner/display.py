@@ -14,7 +14,7 @@ from .panel import Panel
 from .rich import Picture
 
 MAX_OUTPUT, MAX_PANELS, MAX_PICTURES = 10_000, 4, 8
-EARLY = 300  # backward passes. A sound run may still look poor, and trying fixes takes a second.
+EARLY = 300  # steps of a model. A sound run may still look poor, and trying fixes takes a second.
 IDLE = 3  # seconds with no backward pass, after which a loop may be endless
 
 
@@ -78,9 +78,9 @@ class Display:
         models = [x.frame(state == "ended", sorter.of.get(x.track)) for x in self.shown]
         self.findings_took = 0.0
         losses, start = self.recorder.losses, time.monotonic()
-        is_early = MIN_STEPS_TO_FAIL <= len(losses) < EARLY and math.isfinite(losses[-1])
+        is_early = any(MIN_STEPS_TO_FAIL <= len(x.steps) < EARLY for x in self.tracks())
         is_due = start >= self.findings_due or state == "paused"
-        if state == "ended" or (is_due and not is_early):
+        if state == "ended" or (is_due and not (is_early and math.isfinite(losses[-1]))):
             self.findings = self._findings(state)
             self.findings_took = time.monotonic() - start
             self.findings_due = start + max(0.5, 30 * self.findings_took)
@@ -94,4 +94,6 @@ class Display:
         for track in self.recorder.tracks.values():
             track.keep_latest()  # `settle` would count an update that is still to come as none
         found = self.run.findings if state == "ended" else findings_of(self.recorder)
+        if state != "ended" and any(len(x.steps) < EARLY for x in self.recorder.tracks.values()):
+            return entries([x for x in found if "did not learn" not in x.message])
         return entries(found)

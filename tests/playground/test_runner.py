@@ -240,6 +240,16 @@ def test_a_slow_start_is_not_judged_while_the_run_goes_on(page):
     assert [x["title"] for x in page.last("frame")["findings"]] == ["plateau"]
 
 
+def test_a_second_model_is_not_judged_by_the_steps_of_the_first(page, monkeypatch):
+    monkeypatch.setattr(display, "EARLY", 40)
+    code = program(steps=40) + program(rate=0.003, steps=33)
+    page.send("run", code=code, paused=True)
+    while page.session.state == "paused":
+        assert "did not learn" not in str(page.last("frame")["findings"])
+        page.send("step")
+    assert "did not learn. After 33 steps" in str(page.last("frame")["findings"])
+
+
 def test_a_run_that_is_dropped_gets_no_frame_and_no_findings(page):
     page.session.receive(json.dumps({"type": "run", "code": program(rate=0, steps=10**9)}))
     page.session.advance()
