@@ -17,7 +17,6 @@ import pytest
 import tinygrad_ce as tg
 from playground.runner import display, panel, rich, session
 from tinygrad_ce.teach.draw import dot
-from tinygrad_ce.teach.toys import toy
 
 START = """\
 import copy, sys
