@@ -14,10 +14,11 @@ import * as saved from "./saved.js";
 import { CHOICES, DEFAULTS, MAX_POINTS } from "./settings.js";
 
 let settings = DEFAULTS, pen = null, ran = null, notice = "", unsaved = "", remarks = [], shown = [];
-let isAsking = false, isStep = false;
+let isAsking = false, isStep = false, wantsHints = false;
 const panels = [];
 const isPlaying = () => python.state === "running" && python.playing;
 const isEdited = () => editor.code !== program(settings);
+const visibleRemarks = () => remarks.filter(({ isHint }) => wantsHints || !isHint);
 const forgetLink = () =>
   location.hash && history.replaceState(null, "", location.pathname + location.search);
 
@@ -30,7 +31,7 @@ function refresh(status = python) {
   const hasPoints = shown.some(({ points }) => points?.length);
   const hasFinished = status.state === "ended" && ran === editor.code && remarks[0]?.kind !== "error";
   const page = { settings, edited: isEdited(), hasPoints, pen, notice, unsaved, remarks };
-  showControls(status, { ...page, result: hasFinished && shown[0] });
+  showControls(status, { ...page, visible: visibleRemarks(), result: hasFinished && shown[0] });
 }
 
 function draw(models) {
@@ -46,16 +47,22 @@ function draw(models) {
   models.forEach((model, i) => panels[i].draw(model, models, isStep));
 }
 
-function mark(list) {
-  if (JSON.stringify(list) !== JSON.stringify(remarks)) {
-    $("#notes").replaceChildren(...list.filter(({ line }) => !line).map(remarkNode));
-  }
-  remarks = list;
-  editor.mark(list.filter(({ line }) => line));
+function list(node, some) {
+  const nodes = some.map(remarkNode), text = nodes.map((one) => one.textContent).join("");
+  if (node.textContent !== text) node.replaceChildren(...nodes);
+}
+
+function mark(all) {
+  remarks = all;
+  const visible = visibleRemarks();
+  list($("#notes"), visible.filter(({ line }) => !line));
+  list($("#hints"), visible.filter(({ isHint }) => isHint));
+  editor.mark(visible.filter(({ line }) => line));
   refresh();
 }
 
 function showFrame({ models, findings, output, pictures }) {
+  if (ran === null) return; // it is from a run that is being replaced
   if (pictures) showPictures(pictures);
   draw(models.length ? models.slice(0, 3) : [{ note: "No model has been trained yet." }]);
   if ($("#output").textContent !== output) {
@@ -64,16 +71,16 @@ function showFrame({ models, findings, output, pictures }) {
   }
   if (ran !== editor.code) return; // the lines may have moved
   const errors = remarks.filter(({ kind }) => kind === "error");
-  mark([...errors, ...asRemarks(findings, settings)]);
+  mark([...errors, ...asRemarks(findings, settings, models)]);
 }
 
-/** Ends the last program and clears what it showed. Returns false if a later call took over. */
-async function clear() {
-  if (!(await python.end())) return false;
+/** Ends the last program and clears what it showed. Gives false if a later call took over. */
+function clear() {
   [ran, isStep, notice, $("#output").textContent] = [null, false, "", ""];
   showPictures([]);
+  draw([{}]);
   mark([]);
-  return true;
+  return python.end();
 }
 
 async function run(paused) {
@@ -134,21 +141,23 @@ function placePoint(place, nearest) {
 async function change(changes, play = isPlaying()) {
   const hadEdits = isEdited() && saved.list().some(({ code }) => code === editor.code);
   if (isEdited()) saved.select({ settings }); // the edits stay in the list as they are
-  settings = { ...settings, puzzle: "none", ...changes };
+  [settings, wantsHints] = [{ ...settings, ...changes }, false];
   editor.code = program(settings);
   const placing = changes.data || changes.points || (pen && !play) || !settings.points.length;
   await (settings.data === "hand" && placing ? takePen(pen ?? "0") : run(!play));
-  if (hadEdits) tell("The controls wrote a new program. Your edited one is under “Saved”.");
+  if (hadEdits) tell("The controls wrote a new program. Your edited one is under “My programs”.");
 }
+
+/** An activity inherits no setting, but the points that were placed by hand are kept. */
+const begin = (preset, play) => change({ ...DEFAULTS, points: settings.points, ...preset }, play);
 
 /** Saves whatever the controls could not write again: edited code, and points placed by hand. */
 function keep() {
-  const { puzzle, data, points } = settings;
+  const { data, points } = settings;
   const hasOwnPoints = data === "hand" && points.length && `${points}` !== `${DEFAULTS.points}`;
-  const name = puzzle === "none" ? CHOICES.data.get(data) : `Bug ${CHOICES.puzzle.get(puzzle)}`;
   forgetLink();
   unsaved = "";
-  if (isEdited() || hasOwnPoints) unsaved = saved.save({ settings, code: editor.code }, name);
+  if (isEdited() || hasOwnPoints) unsaved = saved.save({ settings, code: editor.code });
   else saved.select({ settings });
   refresh();
 }
@@ -156,7 +165,7 @@ function keep() {
 /** Only a program that the controls wrote starts without a click. */
 async function open(work) {
   if (!(await clear())) return;
-  [settings, pen, unsaved] = [work.settings, null, ""];
+  [settings, pen, unsaved, wantsHints] = [work.settings, null, "", false];
   editor.load(work.code || program(settings));
   saved.select(work);
   draw([{ note: "Press Play to run the program." }]);
@@ -188,7 +197,8 @@ const python = connect({
   frame: showFrame,
   inside: showInside,
   failed: ({ message }) => tell(`${message} Press Reset to start it again.`),
-  error: ({ message, line }) => mark([{ kind: "error", title: "Error", text: message, line }]),
+  error: ({ message, line }) =>
+    ran !== null && mark([{ kind: "error", title: "Error", text: message, line }]),
 });
 
 for (const [name, choices] of Object.entries(CHOICES)) {
@@ -198,14 +208,19 @@ for (const [name, choices] of Object.entries(CHOICES)) {
 }
 $("[name=puzzle]").onchange = ({ target }) => {
   $("#program").hidden = false;
-  const isBug = target.value !== "none", rate = isBug ? "0.3" : DEFAULTS.rate; // for the goal
-  change({ ...DEFAULTS, points: settings.points, rate, puzzle: target.value }, isBug);
+  if (target.value === "none") begin(PRESETS.single, false);
+  else begin({ puzzle: target.value, rate: "0.3" }, true); // the rate that meets the goal
 };
-$("#single").onclick = () => change(PRESETS.single);
-$("#overfit").onclick = () => change(PRESETS.overfit, true);
-$("#compare").onclick = () => change({ loss: "both" }, true);
+$("#single").onclick = () => begin(PRESETS.single);
+$("#overfit").onclick = () => begin(PRESETS.overfit, true);
+$("#compare").onclick = () => begin(PRESETS.compare, true);
 $("[name=start]").onchange = ({ target }) =>
   change({ start: target.value }, settings.loss === "both" || isPlaying());
+$("#hint").onclick = () => {
+  wantsHints = true;
+  // After an edit, the lines may have moved.
+  mark(ran === editor.code ? remarks : remarks.map((remark) => ({ ...remark, line: null })));
+};
 $("#pens").onclick = ({ target }) => target.value && takePen(target.value);
 $("#clear").onclick = () => change({ points: [] });
 $("#play").onclick = () => (isPlaying() ? pause() : advance("resume"));
@@ -238,6 +253,7 @@ $("#copy").onclick = () => {
   $("#link").select();
   $("#copy").textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
 };
+$("#welcome").hidden = !saved.isFirstVisit();
 addEventListener("hashchange", openAddress);
 draw([{}]);
 openAddress();

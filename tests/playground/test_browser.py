@@ -75,7 +75,8 @@ def page(tab):
 def new_tab(tab):
     """Opens tabs that share an empty storage, and in which Python never loads."""
     context = tab.context.browser.new_context()
-    context.add_init_script("window.Worker = class { postMessage() {} }")
+    worker = "class { constructor() { window.worker = this } postMessage() {} }"
+    context.add_init_script(f"window.Worker = {worker}")
 
     def open_tab(link="", script=""):
         page = context.new_page()
@@ -86,6 +87,12 @@ def new_tab(tab):
 
     yield open_tab
     context.close()
+
+
+def send_frame(page, models, findings=()):
+    """Stand in for the Python of a `new_tab`."""
+    frame = {"type": "frame", "models": models, "findings": list(findings), "output": "printed"}
+    page.evaluate("(data) => worker.onmessage({ data })", frame)
 
 
 def wait(page, state):
@@ -264,13 +271,64 @@ def test_points_placed_by_mouse_and_keyboard_go_into_the_program(page):
 
 
 def test_only_cross_entropy_recovers_from_a_confidently_wrong_start(page):
-    choose(page, start="wrong", rate="0.3")
+    page.click("#overfit")
     page.click("#compare")
+    choose(page, start="wrong")
     expect(page.locator(".panel h2")).to_have_text(["cross-entropy", "MSE after a softmax"])
     learns(page)
     assert page.locator(".train .accuracy").last.inner_text() == "33%"
     says(page, "This is the lesson", "#notes")
+    assert not re.search("kaiming|lr=", page.inner_text("#notes"))
     assert not page.locator(".cm-line.finding, #status.alert").count()
+
+
+def test_an_activity_inherits_no_setting_but_keeps_the_placed_points(new_tab):
+    page = new_tab()
+    default = download(page)
+    choose(page, data="hand")
+    page.press(".plane", "Enter")
+    page.click("#overfit")
+    page.click("#single")
+    assert download(page) == default
+    choose(page, puzzle="floor")
+    page.click("#single")
+    assert download(page) == default
+    choose(page, data="hand")
+    says(page, "[0, 0, 0]", ".cm-content")
+
+
+def test_the_race_has_a_lesson_only_while_mse_is_behind(new_tab):
+    page = new_tab()
+    page.click("#compare")
+    choose(page, start="wrong")
+    text = "The softmax is flat. After 300 steps the loss is near 0.4. Try kaiming_normal_."
+    findings = [{"title": "saturated-units", "text": text, "line": None}]
+    for mse, notes in [(0.33, ["This is the lesson\nThe softmax is flat."]), (0.9, [])]:
+        send_frame(page, [{"accuracy": 0.9}, {"accuracy": mse}], findings)
+        assert page.locator(".remark").all_inner_texts() == notes
+
+
+def test_a_run_that_is_replaced_leaves_the_page_at_once(new_tab):
+    page = new_tab()
+    page.click("#compare")
+    page.evaluate("worker.onmessage({ data: { type: 'ready' } })")
+    old = [{"accuracy": 0.9}, {"accuracy": 0.3}], [{"title": "plateau", "text": "Old."}]
+    send_frame(page, *old)
+    assert page.locator(".remark").count() == 1
+    page.click("#single")  # This worker never answers.
+    send_frame(page, *old)
+    assert page.locator(".train .accuracy").all_inner_texts() == ["–"]
+    assert not page.locator(".remark").count()
+    assert not page.inner_text("#output")
+
+
+def test_accuracy_is_rounded_as_python_does_but_never_up_to_100(new_tab):
+    page = new_tab()
+    page.click("#play")
+    shares = {x: f"{x:.0%}" for x in [0, 0.29, 0.625, 0.875, 0.8755, 1]} | {0.999: "99%"}
+    for share, text in shares.items():
+        send_frame(page, [{"accuracy": share}])
+        assert page.inner_text(".train .accuracy") == text
 
 
 def test_a_click_on_a_point_opens_the_stepper(page):
@@ -295,12 +353,27 @@ def test_a_click_on_a_point_opens_the_stepper(page):
 def test_a_bug_misses_its_goal_and_the_fix_meets_it(page, puzzle, finding, bug, fix):
     choose(page, puzzle=puzzle)
     says(page, "Not yet", "#lesson")
-    says(page, finding, ".remark")
+    assert page.is_hidden("#settings")
+    assert not page.locator(".remark, .cm-line.finding, #status.alert").count()
+    page.click("#hint")
+    says(page, finding, "#program .remark")
     marked = page.locator(".cm-line.finding").all_inner_texts()
     is_missing = puzzle in ("wild", "straight")  # so every line that is there is correct
     assert all(bug in line and not is_missing for line in marked)
     run(page, download(page).replace(bug, fix))
     says(page, "The bug is fixed", "#lesson")
+
+
+def test_on_a_phone_the_hint_opens_under_the_goal_for_one_exercise(new_tab):
+    page = new_tab()
+    page.set_viewport_size({"width": 390, "height": 844})
+    for puzzle in ["floor", "still"]:
+        choose(page, puzzle=puzzle)
+        send_frame(page, [{}], [{"title": "bug", "text": "The answer.", "line": 9}])
+        assert "The answer." not in page.inner_text("body")
+        page.click("text=Show hint")
+        expect(page.locator("#hints .remark")).to_be_in_viewport()
+        expect(page.locator("#lesson")).to_be_in_viewport()
 
 
 def test_errors_show_at_their_line_and_text_stays_text(page):
@@ -362,7 +435,7 @@ def test_no_edit_is_lost_to_a_control_an_exercise_or_a_link(new_tab):
     page = new_tab()
     write(page, "mine = 1")
     choose(page, width="4")
-    says(page, "under “Saved”")
+    says(page, "under “My programs”")
     choose(page, puzzle="still")
     write(page, "exercise = 1")
     page.goto(page.url + fragment("theirs = 1"))
@@ -383,7 +456,7 @@ def test_two_tabs_keep_both_versions_of_one_program(new_tab):
     second = new_tab()
     assert code_of(second) == "a = 1"
     write(second, "b = 1")
-    second.wait_for_function("() => localStorage.length === 2")
+    second.wait_for_function("() => localStorage.length === 3")  # with the mark of a visit
     write(first, "a = 2")
     write(second, "b = 2")
     first.close()
@@ -403,6 +476,22 @@ def test_placed_points_are_saved_until_they_are_deleted(new_tab):
     page.click("#programs li >> text=Delete")
     page.click("text=Sure?")
     assert not saved_programs(new_tab())
+
+
+def test_a_program_is_named_by_its_code_until_it_is_renamed(new_tab):
+    page = new_tab()
+    assert page.is_visible("text=Start with the course")
+    choose(page, data="hand")
+    edited = download(page).replace("5000", "50")
+    names = {edited: "My points, edited", "a = 1": "My program", "# Week 2\na = 1": "Week 2"}
+    for code, name in [*names.items(), ("b = 1", "Mine")]:
+        write(page, code)
+        page.click("#saved")
+        assert page.input_value("#programs li input") == name
+        if name == "Week 2":
+            page.fill("#programs li input", "Mine")
+        page.click("#programs form button")
+    assert new_tab().is_hidden("#welcome")
 
 
 def test_programs_that_the_first_release_stored_still_open(new_tab):

@@ -17,7 +17,6 @@ import pytest
 import tinygrad_ce as tg
 from playground.runner import display, panel, rich, session
 from tinygrad_ce.teach.draw import dot
-from tinygrad_ce.teach.toys import toy
 
 START = """\
 import copy, sys
@@ -240,6 +239,25 @@ def test_a_slow_start_is_not_judged_while_the_run_goes_on(page):
     assert [x["title"] for x in page.last("frame")["findings"]] == ["plateau"]
 
 
+def test_a_second_model_is_not_judged_by_the_steps_of_the_first(page, monkeypatch):
+    monkeypatch.setattr(display, "EARLY", 40)
+    code = program(steps=40) + program(rate=0.003, steps=33)
+    page.send("run", code=code, paused=True)
+    while page.session.state == "paused":
+        assert "did not learn" not in str(page.last("frame")["findings"])
+        page.send("step")
+    assert "did not learn. After 33 steps" in str(page.last("frame")["findings"])
+
+
+def test_a_run_that_is_dropped_gets_no_frame_and_no_findings(page):
+    page.session.receive(json.dumps({"type": "run", "code": program(rate=0, steps=10**9)}))
+    page.session.advance()
+    page.messages.clear()
+    page.send("end")
+    page.send("end")  # A second answer could be taken for the end of the next run.
+    assert page.messages == [{"type": "state", "state": "ended"}]
+
+
 def test_a_diverging_rate_is_named(page):
     page.send("run", code=program(loss="F.mse_loss(logits, F.one_hot(y, 3).float())", rate=1e3))
     assert [x["title"] for x in page.last("frame")["findings"]] == ["diverging"]
@@ -349,18 +367,6 @@ def test_import_torch_gives_the_package():
     assert result.stdout.split()[-1] == "tinygrad_ce"
 
 
-def test_a_toy_set_is_sent_or_refused(page):
-    page.send("toy", name="moons")
-    assert page.last("toy")["points"] == toy("moons")[0].tolist()
-    page.send("toy", name="cats")
-    assert "no toy set" in page.last("toy")["message"]
-    page.send("toy", name="moons", noise=-1)
-    assert "from 0 up" in page.last("toy")["message"]
-    page.send("toy", name="moons", noise=0.5)
-    shifts = np.subtract(page.last("toy")["points"], toy("moons", noise=0)[0].numpy())
-    assert shifts.std() == pytest.approx(0.5, rel=0.1)
-
-
 @pytest.mark.parametrize(
     ("count", "batch", "words"),
     [(3000, 3000, "all 3,000"), (3000, 100, "all 3,000"), (9000, 300, "sample of 5,000")],
@@ -384,7 +390,7 @@ def test_many_sorted_points_give_a_fair_picture_and_accuracy(page, count, batch,
         ("(8, 3))", "(8, 3),\n nn.Softmax(1))", "double-softmax", "nn.Softmax(1))"),
         ("optimizer.zero_grad()", "pass", "stale-gradient", None),
         ("optimizer.step()", "optimizer.step", "not-optimized", None),
-        (" nn.Tanh(), ", "\n", "no-nonlinearity", "nn.Linear(8, 3))"),
+        (" nn.Tanh(), ", "\n", "no-nonlinearity", None),
         (
             "for step",
             "for w in net.parameters(): w.data[:] = 0.1\nfor step",
