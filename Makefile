@@ -16,7 +16,7 @@ demo: $(VENV)/.product ## Train a classifier on handwritten digits, and draw its
 	$(BIN)/python examples/demo.py
 
 test: $(VENV)/.tools ## Run the tests. Those that need PyTorch, a browser or TeX skip without it
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal \
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist loadfile \
 	  $(SITE_TESTS:%=--ignore=%) $(ARGS)
 
 test-site: $(VENV)/.tools site ## Build the site, and test it in Chromium and Firefox
