@@ -13,7 +13,7 @@ from .image_layout import batch_first, batch_last_in_memory
 LARGE = 2**15  # elements
 PIECE = 2**17  # elements
 ROW = 384  # elements
-_last: list[Any] = [(type(None), type(None), None)]
+_known: dict[tuple[int, int], Array] = {}  # by the ids of g and x, for as long as both live
 
 
 def is_large_image(x: Array) -> bool:
@@ -41,11 +41,11 @@ def grad_weight(g: Array, x: Array, eps: float) -> Array:
 
 def _gradient_means(g: Array, x: Array, eps: float) -> Array:
     """`gradient_moments`, which the rules of `x` and of the weight ask for one after the other."""
-    last_g, last_x, means = _last[0]
-    if last_g() is not g or last_x() is not x:
-        means = gradient_moments(g, x, *_statistics(x, eps)[:2])
-        _last[0] = weakref.ref(g), weakref.ref(x), means
-    return means
+    if (key := (id(g), id(x))) not in _known:
+        _known[key] = gradient_moments(g, x, *_statistics(x, eps)[:2])
+        for array in (g, x):
+            weakref.finalize(array, _known.pop, key, None)
+    return _known[key]
 
 
 @reused

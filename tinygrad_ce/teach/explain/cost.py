@@ -14,6 +14,7 @@ from ...tracing.traced import Traced, calls_in, concrete
 from ..graph.collecting import Term
 
 _SHAPE_ONLY = (np.zeros_like, np.ones_like, np.full_like, np.empty_like)
+_KEEP_INDICES = ("max", "min", "median", "sort", "topk")
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,7 @@ def cost_of(terms: list[Term]) -> Cost:
     traced: dict[str, set[int]] = {}  # a loop makes the same call many times
     for term, node in ((term, term.node) for term in terms if term.op and term.node):
         given += [node.args[i] for i, source in term.sources.items() if _is_given(source, term)]
-        if isinstance(
-            node.op, Unrepeatable
-        ):  # its backward must not run, but it says what it keeps
+        if isinstance(node.op, Unrepeatable):  # it must not run, but it says what it keeps
             contexts = leaves(node.saved, Context)
             read += leaves(unwrap([[*vars(each).values()] for each in contexts]), np.ndarray)
         elif node.op is relu:  # x > 0 just where out > 0, and the next layer keeps out as well
@@ -50,13 +49,7 @@ def cost_of(terms: list[Term]) -> Cost:
             if (key := repr((id(node.op), node.wanted, shapes, node.options))) not in traced:
                 traced[key] = _read_by_rules(node)
             read += [values[i] for i in traced[key]]
-        if term.op in (
-            "max",
-            "min",
-            "median",
-            "sort",
-            "topk",
-        ):  # they keep the places that they found
+        if term.op in _KEEP_INDICES:
             read += leaves(node.options, np.ndarray)
     kept = {id(memory): memory.nbytes for memory in map(_memory, read)}
     intermediate = kept.keys() - {id(_memory(array)) for array in given}
